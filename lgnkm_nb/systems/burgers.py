@@ -11,13 +11,13 @@ from typing import Any
 
 from torch import Tensor
 
-from .equation import BandLimited, Nonlinear, check_numbers
+from .equation import BandLimited, Refining, check_numbers
 from .fourier import DealiasedSeries
 from .stepper import Tendency
 
 # %% ../../nbs/api/systems/burgers.ipynb #697a102d
 @dataclass(kw_only=True)
-class Burgers(BandLimited, Nonlinear):
+class Burgers(BandLimited, Refining):
     """u_t + u u_x = ν u_xx on a periodic line, from zero-mean states. A larger `amplitude` / `viscosity` is steeper."""
 
     viscosity: float = 0.1

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from ..data.grid import Axis
-from .equation import Nonlinear, check_numbers
+from .equation import Refining, check_numbers
 from .fourier import DealiasedSeries
 from .stepper import Tendency
 
@@ -30,7 +30,7 @@ def random_cosines(random: np.random.Generator, axes: tuple[Axis, ...]) -> np.nd
 
 # %% ../../nbs/api/systems/fitzhugh_nagumo.ipynb #7665e3b2
 @dataclass(kw_only=True)
-class FitzHughNagumo(Nonlinear):
+class FitzHughNagumo(Refining):
     """u_t = D_u Δu + u − u³/3 − v and v_t = D_v Δv + ε(u + a − bv), with the LGN-KM paper's parameters.
 
     D_u is `diffusivity` and D_v is `inhibitor_diffusivity`. `observe=("u", "v")` returns both variables, as channels.
@@ -44,7 +44,7 @@ class FitzHughNagumo(Nonlinear):
     observe: Any = "u"
     n_frames: int = 31
     shape: Any = (64, 64)
-    tolerance: float = 1e-3
+    tolerance: float = 3e-4
 
     variables = ("u", "v")
     boundaries = ("periodic", "no_flux")

@@ -83,9 +83,16 @@ class DealiasedSeries(FourierSeries):
         outer = torch.stack([row.abs() > 0.8 * most for most, row in zip(waves, self.waves)])
         self.tail = outer.any(0).nonzero()[:, 0]
 
-    def to_grid(self, coefficients: Tensor) -> Tensor:
+    def _padded(self, coefficients: Tensor, index: Tensor) -> Tensor:
         padded = coefficients.new_zeros(*coefficients.shape[:-1], math.prod(self.stored))
-        padded.scatter_(-1, self.index.expand_as(coefficients), coefficients)
+        return padded.scatter_(-1, index.expand_as(coefficients), coefficients)
+
+    def extend(self, shorter: FourierSeries, coefficients: Tensor) -> Tensor:
+        """The coefficients of a `shorter` series, as those of this one."""
+        return self._padded(coefficients, shorter.positions(self.stored))[..., self.index]
+
+    def to_grid(self, coefficients: Tensor) -> Tensor:
+        padded = self._padded(coefficients, self.index)
         inverse = torch.fft.irfftn if self.real else torch.fft.ifftn
         return inverse(padded.unflatten(-1, self.stored), s=self.resolution, norm="forward")
 

@@ -96,4 +96,5 @@ class NavierStokes(Nonlinear):
         return -self.viscosity * series.k2, nonlinear
 
     def solve(self, initial: Tensor) -> Tensor:
-        return self.solve_on(self.resolution, initial, tail=1)
+        series = self.series_on(self.resolution, initial.device)
+        return self.record(series, self.states(series, series.analyse(initial)))

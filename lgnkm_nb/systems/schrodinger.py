@@ -14,13 +14,13 @@ import numpy as np
 from torch import Tensor
 
 from ..data.grid import Axis, Grid
-from .equation import Nonlinear, check_numbers
+from .equation import Refining, check_numbers
 from .fourier import DealiasedSeries
 from .stepper import Tendency
 
 # %% ../../nbs/api/systems/schrodinger.ipynb #f564f806
 @dataclass(kw_only=True)
-class Schrodinger(Nonlinear):
+class Schrodinger(Refining):
     """A_z = −(α/2)A − i(β₂/2)A_ττ + iγ|A|²A, for an envelope A in √W.
 
     `time` is the distance z in km, and `x` the retarded time τ in ps, in a periodic window centred on zero. `beta2` is
