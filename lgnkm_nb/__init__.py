@@ -14,6 +14,7 @@ _HOMES = {
     "load": "estimator",
     "linear_spectrum": "analysis.linear",
     "power_spectrum": "analysis.power",
+    "coefficients": "analysis.coefficients",
     "KoopSTD": "similarity.koopstd",
     "distances": "similarity.distances",
     "compare_groups": "similarity.groups",
