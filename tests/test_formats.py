@@ -38,7 +38,9 @@ def write_v73(path, arrays, **options):
         for name, values in arrays.items():
             if np.iscomplexobj(values):
                 values = np.rec.fromarrays([values.real, values.imag], names="real,imag")
-            file.create_dataset(name, data=values.T, **options).attrs["MATLAB_class"] = np.bytes_("single")
+            file.create_dataset(name, data=values.T, **(options if name == "u" else {})).attrs["MATLAB_class"] = (
+                np.bytes_("single")
+            )
     with open(path, "r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file")
 
@@ -192,7 +194,7 @@ def write_dedalus_sets(folder, u, times):
 
 
 def test_dedalus_sets_join_in_numeric_order(tmp_path):
-    u, times = noise(23, 2, 9, 10), np.arange(23) / 4
+    u, times = noise(21, 2, 9, 10), np.arange(21) / 4
     write_dedalus_sets(tmp_path, u, times)
     fields = lk.open_fields(tmp_path / "snapshots_s*.h5")
     assert_array_equal(fields[0], np.concatenate([u[:, :1] + 1, u], axis=1))
@@ -217,7 +219,9 @@ def test_packed_masked_monthly_ocean(tmp_path, engine):
     stored.to_zarr(tmp_path / "sst") if engine == "zarr" else stored.to_netcdf(tmp_path / "sst", engine=engine)
     fields = lk.open_fields(tmp_path / "sst")
     assert_allclose(fields[0], sst[:, 0, :, ::-1].transpose(1, 0, 2), atol=1e-4)
-    assert summary(fields)[0] == (MONTH, 360, 90) and fields.time.units == "s" and is_lazy(fields)
+    assert (
+        summary(fields) == ((MONTH, 360, 90), ["periodic", "no_flux"]) and fields.time.units == "s" and is_lazy(fields)
+    )
     assert np.argwhere(~Trajectories(fields).mask).tolist() == [[3, 4, 0], [4, 4, 0]]
 
 
@@ -310,7 +314,9 @@ def test_missing_files_and_variables(tmp_path):
         lk.open_fields(write_hdf5(tmp_path / "a.h5", {"u": noise(4, 9)}), variable="w")
 
 
-@pytest.mark.parametrize("options", [{}, {"chunks": True, "compression": "gzip"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"chunks": True, "compression": 1}, {"chunks": (20, 11, 12, 1), "compression": 1}]
+)
 def test_streaming_through_a_scratch_copy_equals_memory(tmp_path, monkeypatch, options):
     monkeypatch.setattr(trajectories, "RESIDENT_BYTES", 0)
     monkeypatch.setattr(layout, "TILE_BYTES", 2**17)
@@ -328,6 +334,16 @@ def test_streaming_through_a_scratch_copy_equals_memory(tmp_path, monkeypatch, o
     assert whole.lengths[6:9].tolist() == [20, 15, 20] and len(copies) == 1 and is_lazy(fields)
     with pytest.raises(ValueError, match="infinity in trajectory 9, time index 4, x index 5, y index 6"):
         whole.read([9], [2], 8)
+
+
+def test_a_file_in_reading_order_is_never_copied(tmp_path, monkeypatch):
+    monkeypatch.setattr(trajectories, "RESIDENT_BYTES", 0)
+    monkeypatch.setattr(layout, "TILE_BYTES", 2**17)
+    monkeypatch.delattr(layout, "_scratch")
+    u = noise(6, 20, 32, 32)
+    fields = lk.open_fields(write_hdf5(tmp_path / "a.h5", {"u": u}), dims=("trajectory", "time", "x", "y"))
+    for which in ([5, 2, 0], [4, 3, 1]):
+        assert_array_equal(Trajectories(fields[..., ::4, ::4]).read(which, 2, 10)[..., 0], u[which, 2:12, ::4, ::4])
 
 
 @pytest.mark.parametrize(

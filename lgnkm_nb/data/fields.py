@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .boundaries import BOUNDARIES, CENTERINGS, Ends, find_ends, is_standing_shock
+from .boundaries import BOUNDARIES, CENTERINGS, Ends, find_ends, is_standing_shock, wraps_smoothly
 from .coordinates import check_even, positive, span, time_coordinate
-from .dimensions import DIMS, SPACE, Dims, role_of, roles, usual_dims
+from .dimensions import DEGREES, DIMS, SPACE, Dims, role_of, roles, usual_dims
 from .grid import Axis, Grid
 from .layout import arranged
 from .lazy import is_lazy, joined, mapped
@@ -84,13 +84,14 @@ def _labelled(array: Any, dims: Dims) -> xr.DataArray:
     if hasattr(array, "detach"):
         array = numpy_of(array)
     if np.ma.isMaskedArray(array):
-        array = array.astype(np.result_type(array, np.float32)).filled(np.nan)
+        array = np.ma.filled(array.astype(np.result_type(array, np.float32)), np.nan)
     array = np.asarray(array)
     if array.ndim == 0:
         raise ValueError(f"Expected an array of fields, got {array.item()!r:.80}. For a file, use lk.open_fields.")
     if dims is None:
         raise ValueError(
-            f"An array of shape {array.shape} doesn't say which axis is which. Pass {usual_dims(array.ndim)}."
+            f"An array of shape {array.shape} doesn't say which axis is which. "
+            f"Call lk.as_fields on it with {usual_dims(array.ndim)}."
         )
     return xr.DataArray(array)
 
@@ -109,7 +110,7 @@ def ordered(array: Any, dims: Dims = None) -> xr.DataArray:
     variable = array.variable.isel({dim: 0 for dim in array.dims if dim not in names}).copy(deep=False)
     if chunks := array.encoding.get("chunksizes"):
         kept = tuple(size for dim, size in zip(array.dims, chunks) if dim in names)
-        variable.encoding = {"chunksizes": kept} if len(chunks) == array.ndim else {}
+        variable.encoding["chunksizes"] = kept if len(chunks) == array.ndim else None
     variable.dims = tuple(names[dim] for dim in variable.dims)
     result = xr.DataArray(arranged(variable, order), _carried(array, names), name=array.name, attrs=array.attrs)
     ends = {dim: result[dim].values[[0, -1]] for dim in ("time", *SPACE) if dim in result.coords}
@@ -121,8 +122,9 @@ def _carried(array: xr.DataArray, names: Mapping) -> dict[Any, xr.Variable]:
     coords = {}
     for name, coordinate in array.coords.variables.items():
         dims = tuple(names.get(dim) for dim in coordinate.dims)
+        implied = {"units": units} if (units := DEGREES.get(str(name).lower())) else {}
         if name in names or (name not in DIMS and dims in [(), ("trajectory",)]):
-            coords[names.get(name, name)] = xr.Variable(dims, coordinate.values, coordinate.attrs)
+            coords[names.get(name, name)] = xr.Variable(dims, coordinate.values, implied | coordinate.attrs)
         elif name == "time" and not dims and "time" not in names.values():
             coords[name] = coordinate.set_dims("time")
     return coords
@@ -174,7 +176,7 @@ def _lines(array: xr.DataArray, name: str) -> np.ndarray:
         dim: slice(min(stride // 2 | (stride > 2), array.sizes[dim] - 1), None, stride | 1)
         for dim, stride in strides.items()
     }
-    sample = array.variable.isel(picks, missing_dims="raise").isel(trajectory=slice(8)).compute()
+    sample = array.variable.isel({**picks, "trajectory": slice(8)}).compute()
     values = sample.transpose("channel", ..., name, missing_dims="ignore").values
     return values.reshape(array.sizes.get("channel", 1), -1, array.sizes[name])
 
@@ -214,6 +216,14 @@ def _one_of(value: Any, choices: Sequence[str], name: str) -> str | None:
         raise ValueError(f"Expected {name} to be one of {choices}, got {value!r}.")
     return value
 
+# %% ../../nbs/api/data/fields.ipynb #74e1e374
+def _geographic_boundary(coordinate: xr.DataArray, lines: np.ndarray) -> str | None:
+    if not str(coordinate.attrs.get("units")).startswith("degree"):
+        return None
+    if any(abs(span(coordinate.values, coordinate.size - repeats) - 360) < 0.01 for repeats in (0, 1)):
+        return "periodic"
+    return None if wraps_smoothly(lines) or find_ends(lines) != Ends() else "no_flux"
+
 # %% ../../nbs/api/data/fields.ipynb #6900e21c
 def _ends(array: xr.DataArray, name: str, extent: float | None, boundary: Any, centering: Any) -> Ends:
     attrs = array[name].attrs
@@ -224,6 +234,7 @@ def _ends(array: xr.DataArray, name: str, extent: float | None, boundary: Any, c
     if stated and (was_stated if stated == "periodic" else centering):
         return Ends(stated, centering)
     lines = _lines(array, name)
+    stated = stated or _geographic_boundary(array[name], lines)
     ends = find_ends(lines, stated)
     if stated is None and ends.boundary == "no_flux" and is_standing_shock(_lines(array[:, :1], name), lines[:, -1:]):
         return Ends()

@@ -18,7 +18,7 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from .lazy import Key, is_lazy, lazy
+from .lazy import Key, is_lazy, lazy, reader_of
 
 TILE_BYTES = 96 * 2**20
 
@@ -51,10 +51,14 @@ def transposed(values: np.ndarray, order: Sequence[int], dtype: np.dtype) -> np.
 def _tiles(shape: Sequence[int], tile: Sequence[int]) -> list[tuple[slice, ...]]:
     return list(product(*([slice(i, i + step) for i in range(0, size, step)] for size, step in zip(shape, tile))))
 
-# %% ../../nbs/api/data/layout.ipynb #faf01018
+# %% ../../nbs/api/data/layout.ipynb #350f5e8f
+def _free_bytes() -> float:
+    return 0.9 * shutil.disk_usage(gettempdir()).free
+
+
 def _scratch(shape: Sequence[int], chunks: Sequence[int], dtype: np.dtype) -> h5py.Dataset:
-    needed, free = prod(shape) * dtype.itemsize, shutil.disk_usage(gettempdir()).free
-    if needed > 0.9 * free:
+    needed, free = prod(shape) * dtype.itemsize, _free_bytes()
+    if needed > free:
         raise ValueError(
             f"This file spreads each trajectory over its whole length, so reading it needs a {needed / 1e9:.3g} GB "
             f"scratch copy, but {gettempdir()} has {free / 1e9:.3g} GB free. Set TMPDIR to a larger disk."
@@ -69,42 +73,48 @@ class _Reordered:
     """Reads `source` with its axes in the order `dims`; those that it lacks have length one."""
 
     def __init__(self, source: xr.Variable, dims: Sequence[str], dtype: np.dtype) -> None:
-        self.source, self.dims, self.dtype = source, dims, dtype
+        self.source, self.read, self.dims, self.dtype = source, reader_of(source), dims, dtype
         self.axes = [dims.index(str(dim)) for dim in source.dims]
         self.order = np.argsort(self.axes).tolist()
         self.chunk = source.encoding.get("chunksizes") or runs_of(source.shape, source.dtype)
-        self.wasted, self.copy = 0, None
+        self.wasted, self.last_start, self.copy = 0, list[int](), None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "wasted": 0, "copy": None}
 
     def __call__(self, key: Key) -> np.ndarray:
         stored_key = tuple(key[axis] for axis in self.axes)
+        if self.copy is None and self.source.nbytes > 2 * TILE_BYTES and (cost := self._waste(stored_key)):
+            if self.wasted > self.source.size / 16:
+                self.copy = self._copied()
+            self.wasted += cost
         if self.copy is None:
-            self._copy_if_wasteful(stored_key)
-        if self.copy is None:
-            values = transposed(self.source[stored_key].values, self.order, self.dtype)
+            values = transposed(self.read(stored_key), self.order, self.dtype)
         else:
             values = self.copy[tuple(stored_key[axis] for axis in self.order)]
         return np.expand_dims(values, [axis for axis in range(len(self.dims)) if axis not in self.axes])
 
-    def _copy_if_wasteful(self, key: Key) -> None:
-        wanted = [np.arange(size)[part] for size, part in zip(self.source.shape, key)]
-        touched = prod(len(np.unique(indices // step)) * step for indices, step in zip(wanted, self.chunk))
-        if touched < 4 * prod(map(len, wanted)) or touched * self.dtype.itemsize < TILE_BYTES / 100:
-            return
-        if self.wasted < self.source.size / 8 or self.source.nbytes < 2 * TILE_BYTES:
-            self.wasted += touched
-            return
-        self.copy = self._copied()
+    def _waste(self, key: Key) -> int:
+        """The number of values that this read touches, if a copy would have saved most of that work."""
+        wanted = {dim: np.arange(size)[part] for (dim, size), part in zip(self.source.sizes.items(), key)}
+        touched = {dim: len(np.unique(wanted[dim] // step)) * step for dim, step in zip(wanted, self.chunk)}
+        leading = [dim for dim in ("trajectory", "time") if dim in wanted]
+        is_probe = any(len(wanted[dim]) < min(8, self.source.sizes[dim]) for dim in "xyz" if dim in wanted)
+        if is_probe or len(wanted.get("trajectory", ())) > 1:  # a copy only speeds up reading windows
+            return 0
+        cost, excess = prod(touched.values()), prod(touched[dim] / len(wanted[dim]) for dim in leading)
+        is_spread = excess > 4 and cost * self.dtype.itemsize > 2**17  # more than two runs
+        previous, self.last_start = self.last_start, [wanted[dim][0] for dim in leading]
+        is_shuffled = self.source.encoding.get("compression") and self.last_start < previous
+        return cost if is_spread or (is_shuffled and self.source.size * self.dtype.itemsize < _free_bytes()) else 0
 
     def _copied(self) -> h5py.Dataset:
         shape, chunk = ([sizes[axis] for axis in self.order] for sizes in (self.source.shape, self.chunk))
         tile = _grown(chunk, shape, TILE_BYTES // self.dtype.itemsize)
-        copy = _scratch(shape, (1, *tile[1:]) if "trajectory" in self.source.dims else tile, self.dtype)
+        copy = _scratch(shape, tile, self.dtype)
         for part in _tiles(shape, tile):
             stored_key = tuple(part[i] for i in np.argsort(self.order))
-            copy[part] = transposed(self.source[stored_key].values, self.order, self.dtype)
+            copy[part] = transposed(self.read(stored_key), self.order, self.dtype)
         return copy
 
 # %% ../../nbs/api/data/layout.ipynb #5fee3af7

@@ -101,7 +101,7 @@ def _open_file(path: Path, variable: str | Sequence[str] | None, dims: Dims, cal
         if fields.sizes.get("channel") == 1 and names[0] in fields["channel"].values.tolist():
             fields = fields.isel(channel=0, drop=True)
     check_size(fields, path)
-    return layout.run or str(path), fields
+    return layout.run or ("snapshots" if fields.shape[:2] == (1, 1) else str(path)), fields
 
 # %% ../../nbs/api/data/open_fields.ipynb #ca6c6013
 def open_fields(
@@ -126,7 +126,7 @@ def open_fields(
         run, fields = _open_file(file, variable, dims, call)
         if dt is not None:  # the files' own times needn't then agree
             fields = fields.drop_vars("time", errors="ignore")
-        runs["snapshots" if fields.shape[:2] == (1, 1) else run][str(file)] = fields
+        runs[run][str(file)] = fields
     fields = concatenated({run: concatenated(files, "time") for run, files in runs.items()}, "trajectory")
     return as_fields(
         fields, dt=dt, extent=extent, boundary=boundary, centering=centering, channels=channels, is_complex=is_complex

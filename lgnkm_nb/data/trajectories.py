@@ -8,6 +8,7 @@ __all__ = ['RESIDENT_BYTES', 'Trajectories']
 # %% ../../nbs/api/data/trajectories.ipynb #120ff580
 import hashlib
 import zlib
+from collections.abc import Callable
 from math import prod
 from typing import Any
 
@@ -17,16 +18,16 @@ import xarray as xr
 from .dimensions import SPACE, roles
 from .fields import as_fields, grid_of
 from .grid import Grid
-from .lazy import is_lazy
+from .lazy import is_lazy, reader_of
 from .matching import check_match
 
 RESIDENT_BYTES = 256 * 2**20  # fields on disk up to this size are read once, and larger ones a window at a time
 
 # %% ../../nbs/api/data/trajectories.ipynb #f464f44a
 def _check_values(frames: np.ndarray, mask: np.ndarray | None, grid: Grid, trajectory: int, start: int) -> None:
-    wrong = ~np.isfinite(frames) if mask is None else np.isfinite(frames) != mask
-    if wrong.any():
-        place = np.unravel_index(wrong.argmax(), wrong.shape)
+    right = np.isfinite(frames) if mask is None else np.isfinite(frames) == mask
+    if not right.all():
+        place = np.unravel_index(right.argmin(), right.shape)
         point = ", ".join(f"{axis.name} index {i}" for axis, i in zip(grid.axes, place[1:]))
         channel = f", channel {grid.channels[place[-1]]!r}" if grid.channels else ""
         value = frames[place]
@@ -47,13 +48,14 @@ class Trajectories:
     """
 
     def __init__(self, fields: xr.DataArray) -> None:
-        self._given = fields
         self._use(as_fields(fields))
+        self._given = fields if isinstance(fields, xr.DataArray) else self.fields
 
     def _use(self, fields: xr.DataArray) -> None:
         self.fields, self.grid = fields, grid_of(fields)
         self._streams = is_lazy(fields) and fields.nbytes > RESIDENT_BYTES
         self._values: Any = fields.variable if self._streams else fields.variable.compute().values
+        self._read: Callable = reader_of(fields.variable) if self._streams else self._values.__getitem__
         self.lengths = np.full(len(self), fields.sizes["time"])
         self.mask: np.ndarray | None = None
         if self._streams or not all(np.isfinite(part).all() for part in self._parts()):
@@ -66,7 +68,8 @@ class Trajectories:
         return np.array_split(self._values, min(len(self), 1 + self._values.size // 2**22))
 
     def _frames(self, trajectory: int, start: int, n_frames: int) -> np.ndarray:
-        frames = np.asarray(self._values[trajectory, start : start + n_frames])
+        whole_frame = [slice(None)] * (self.fields.ndim - 2)
+        frames = self._read((slice(trajectory, trajectory + 1), slice(start, start + n_frames), *whole_frame))[0]
         return np.moveaxis(frames, 1, -1) if self.grid.channels else frames[..., None]
 
     def _find_gaps(self) -> None:
@@ -78,7 +81,7 @@ class Trajectories:
         # One point of the last frame shows which trajectories end early.
         *point, channel = np.unravel_index(valid.argmax(), valid.shape)
         last = np.asarray(self._values[(slice(None), -1, *[channel] * bool(self.grid.channels), *point)])
-        for i in np.flatnonzero(np.isnan(last)):
+        for i in np.flatnonzero(np.isnan(last)).tolist():
             self.lengths[i] = self._length(i)
         if not self.lengths.all() or not valid.reshape(-1, self.grid.n_channels).any(axis=0).all():
             place = "a channel" if self.lengths.all() else f"trajectory {self.lengths.argmin()}"
@@ -99,7 +102,7 @@ class Trajectories:
 
     def read(self, trajectory: np.ndarray, start: np.ndarray, n_frames: int) -> np.ndarray:
         """A new array shaped (window, n_frames, *grid.shape, n_channels), in the precision of the fields."""
-        trajectory, start = np.broadcast_arrays(np.atleast_1d(trajectory), start)
+        trajectory, start = np.broadcast_arrays(np.atleast_1d(np.arange(len(self))[trajectory]), start)
         if (outside := (start < 0) | (start + n_frames > self.lengths[trajectory])).any():
             i = trajectory[outside][0]
             raise ValueError(
@@ -108,7 +111,9 @@ class Trajectories:
             )
         windows = np.empty((len(trajectory), n_frames, *self.grid.shape, self.grid.n_channels), self.fields.dtype)
         for window, i, first in zip(windows, trajectory.tolist(), start.tolist()):
-            window[:] = self._frames(i, first, n_frames)
+            frames = self._frames(i, first, n_frames)
+            for channel in range(self.grid.n_channels):  # several times faster than copying all at once
+                window[..., channel] = frames[..., channel]
             if self._streams:
                 _check_values(window, self.mask, self.grid, i, first)
         return windows

@@ -32,6 +32,12 @@ class Contents:
     arrays: Mapping[str, xr.DataArray]
     attrs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
+    def array(self, name: str) -> xr.DataArray:
+        if name not in self.arrays:
+            raise ValueError(f"{self.listing()} Its layout also needs {name!r}. Write the file again.")
+        check_size(self.arrays[name], self.path)
+        return self.arrays[name]
+
     def shape(self, name: str) -> tuple[int, ...]:
         return self.arrays[name].shape if name in self.arrays else ()
 

@@ -80,7 +80,8 @@ def _array(dataset: h5py.Dataset, path: Path) -> xr.DataArray:
     if dataset.dtype.kind == "f" and float(dataset.fillvalue) == _NETCDF_FILL:
         variable.attrs.setdefault("_FillValue", dataset.fillvalue)
     array = xr.DataArray(_unpacked(variable), {dim: values for dim, values in axes.items() if values is not None})
-    array.encoding = {"chunksizes": (dataset.chunks or runs_of(dataset.shape, dataset.dtype))[order]}
+    chunks = dataset.chunks or runs_of(dataset.shape, dataset.dtype)
+    array.encoding = {"chunksizes": chunks[order], "compression": dataset.compression}
     if not dataset.is_virtual:
         array.encoding["stored_bytes"] = path.stat().st_size
     elif missing := _missing_sources(dataset, path):

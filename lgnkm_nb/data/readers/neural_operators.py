@@ -9,7 +9,7 @@ __all__ = ['read_fno', 'read_neuraloperator']
 import numpy as np
 
 from ..grid import Axis
-from .contents import Contents, Layout, check_size, named, vector
+from .contents import Contents, Layout, named, vector
 
 # %% ../../../nbs/api/data/readers/neural_operators.ipynb #4ce08c78
 def read_fno(contents: Contents) -> Layout | None:
@@ -20,18 +20,17 @@ def read_fno(contents: Contents) -> Layout | None:
     is_bare = contents.path.suffix == ".mat" and names == {"u", "t"} and shape[0] != shape[1] == shape[2]
     if not (contents.shape("a") == shape[:3] or (is_bare and has_times)):
         return None
-    check_size(contents.arrays["u"], contents.path)
+    u = contents.array("u")
     x, y = (Axis(name, size, extent=1.0).coordinate() for name, size in zip("xy", shape[1:]))
     time = vector(contents.arrays["t"], "time", shape[3]) if has_times else None
-    return Layout({"u": named(contents.arrays["u"], ("trajectory", "x", "y", "time"), x=x, y=y, time=time)})
+    return Layout({"u": named(u, ("trajectory", "x", "y", "time"), x=x, y=y, time=time)})
 
 # %% ../../../nbs/api/data/readers/neural_operators.ipynb #09d86d6d
 def read_neuraloperator(contents: Contents) -> Layout | None:
     first, shape = contents.shape("x"), contents.shape("y")
     if not 2 <= len(first) <= 4 or shape[:1] + shape[2:] != first or 1 in first[1:]:
         return None
-    x, y = contents.arrays["x"], contents.arrays["y"]
-    check_size(y, contents.path)
+    x, y = contents.array("x"), contents.array("y")
     if shape[1] in first[1:] and not np.allclose(y[0, 0], x[0]):
         return None
     return Layout({"y": named(y, ("trajectory", "time", *"xyz"[: len(first) - 1]))})

@@ -14,7 +14,7 @@ from posixpath import basename, dirname
 import xarray as xr
 
 from ..dimensions import SPACE, Dims, role_of, usual_orders
-from .contents import Contents, check_size, is_named, named, vector
+from .contents import Contents, is_named, named, vector
 
 # %% ../../../nbs/api/data/readers/own_layout.ipynb #21b0418a
 def _vectors(contents: Contents, beside: str) -> dict[str, xr.DataArray]:
@@ -63,10 +63,8 @@ def _settled(contents: Contents, name: str, dims: Dims, call: str) -> list[str]:
         matches = [tuple(found)] if is_named(array) else _matches(array.shape, _vectors(contents, name))
         is_known = all(role or size == 1 for role, size in zip(matches[0], array.shape))
         if len(matches) == 1 and is_known and (is_named(array) or "time" in matches[0]):
-            return [
-                role if role and (size > 1 or role not in SPACE) else f"single_{i}"
-                for i, (role, size) in enumerate(zip(matches[0], array.shape))
-            ]
+            is_level = [role in (None, *SPACE) and size == 1 for role, size in zip(matches[0], array.shape)]
+            return [f"level_{i}" if is_level[i] else str(role) for i, role in enumerate(matches[0])]
     vectors = _vectors(contents, name)
     orders = _suggestions(array.shape, vectors) if array.ndim <= 6 else []
     problem = "the file doesn't say which is which" if dims is None else f"dims={dims!r} doesn't name each once"
@@ -79,9 +77,10 @@ def _settled(contents: Contents, name: str, dims: Dims, call: str) -> list[str]:
 # %% ../../../nbs/api/data/readers/own_layout.ipynb #55422b2c
 def labelled(contents: Contents, name: str, dims: Dims, call: str) -> xr.DataArray:
     """The array `name`, with named axes and the file's coordinates. `call` is the start of the call to suggest."""
-    array = contents.arrays[name]
-    check_size(array, contents.path)
+    array = contents.array(name)
     names, vectors = _settled(contents, name, dims, call), _vectors(contents, name)
+    # The file's own name says more, if it is "lat" for instance.
+    names = [str(stored) if role_of(stored) == dim else dim for stored, dim in zip(array.dims, names)]
     coords = {key: c for key, c in array.coords.variables.items() if not c.dims and key not in names}
     for stored, dim, size in zip(array.dims, names, array.shape):
         values = vectors.get(str(role_of(dim)))
@@ -90,7 +89,7 @@ def labelled(contents: Contents, name: str, dims: Dims, call: str) -> xr.DataArr
         elif values is not None and values.size == size:
             coords[dim] = vector(values, dim, size)
     if "time" not in map(role_of, names) and "time" in vectors and vectors["time"].size == 1:
-        coords["time"] = vector(vectors["time"], "time", 1)[0]
+        coords["time"] = xr.Variable((), vectors["time"].values.item(), vectors["time"].attrs)
     return named(array, names, **coords)
 
 # %% ../../../nbs/api/data/readers/own_layout.ipynb #e915e9a3

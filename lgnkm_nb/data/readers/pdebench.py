@@ -9,7 +9,7 @@ __all__ = ['read_arrays', 'read_groups', 'read_incompressible']
 from ..dimensions import SPACE
 from ..fields import concatenated, ordered
 from ..grid import Axis
-from .contents import Contents, Layout, check_size, named, shared_times, vector
+from .contents import Contents, Layout, named, shared_times, vector
 
 # %% ../../../nbs/api/data/readers/pdebench.ipynb #88d02e4c
 def read_arrays(contents: Contents) -> Layout | None:
@@ -32,23 +32,21 @@ def read_groups(contents: Contents) -> Layout | None:
         shape = contents.shape(f"{group}/data")
         if len(shape) not in (3, 4):
             return None
-        check_size(contents.arrays[f"{group}/data"], contents.path)
         dims = ("time", "y", "x", "channel") if len(shape) == 4 else ("time", "x", "channel")
         walls = {"boundary": "no_flux", "centering": "cell"} if len(shape) == 4 else {}
         coords = {
             dim: vector(contents.arrays.get(f"{group}/grid/{dim[0]}"), dim, size, **({} if dim == "time" else walls))
             for dim, size in zip(dims[:-1], shape)
         }
-        sample = named(contents.arrays[f"{group}/data"], dims, channel=["u", "v"] if shape[-1] == 2 else None, **coords)
+        sample = named(contents.array(f"{group}/data"), dims, channel=["u", "v"] if shape[-1] == 2 else None, **coords)
         samples[f"group {group}"] = ordered(sample)
     return Layout({"data": concatenated(samples, "trajectory")}) if samples else None
 
 # %% ../../../nbs/api/data/readers/pdebench.ipynb #8f0ece0d
 def read_incompressible(contents: Contents) -> Layout | None:
-    shape = contents.shape("velocity")
+    shape = contents.array("velocity").shape if "velocity" in contents.arrays else ()
     if len(shape) != 5 or shape[-1] != 2 or contents.shape("t") != shape[:2]:
         return None
-    check_size(contents.arrays["velocity"], contents.path)
     n_frames = min(shape[1], int(contents.attrs.get("", {}).get("latestIndex", shape[1])) + 1)
     axes = [Axis(name, size, 1.0, 0.5 / size, "no_flux", units="domain") for name, size in zip("xy", shape[2:])]
     coords = {axis.name: axis.coordinate() for axis in axes}

@@ -14,7 +14,7 @@ import xarray as xr
 from ..dimensions import SPACE
 from ..layout import arranged
 from ..lazy import joined, repeated
-from .contents import Contents, Layout, check_size, named, shared_times, vector
+from .contents import Contents, Layout, named, shared_times, vector
 
 # %% ../../../nbs/api/data/readers/well.ipynb #a00abb6f
 def _listed(value: object) -> list:
@@ -33,7 +33,8 @@ def _boundary(contents: Contents, stored_dim: str) -> dict[str, str]:
 # %% ../../../nbs/api/data/readers/well.ipynb #f9d3a792
 def _stored_dims(array: xr.DataArray, space: tuple[str, ...], rank: int) -> list[str]:
     flags = {"trajectory": "sample_varying", "time": "time_varying"}
-    dims = [dim for dim, flag in flags.items() if array.attrs.get(flag, True)]
+    is_whole = array.ndim == 2 + len(space) + rank
+    dims = [dim for dim, flag in flags.items() if is_whole or array.attrs.get(flag, True)]
     if array.ndim < len(dims) + len(space) + (rank > 0):
         space = tuple(dim for dim, varies in zip(space, _listed(array.attrs.get("dim_varying"))) if varies)
     return [*dims, *space, "channel", "column"][: array.ndim]
@@ -51,19 +52,18 @@ def read_well(contents: Contents) -> Layout | None:
     dims = ("trajectory", "time", "channel", *space)
     for rank in range(3 if space else 0):
         for name in _listed(contents.attrs.get(f"t{rank}_fields", {}).get("field_names")):
-            array = contents.arrays[f"t{rank}_fields/{name}"]
-            check_size(array, contents.path)
+            array = contents.array(f"t{rank}_fields/{name}")
             array = named(array, _stored_dims(array, space, rank))
             variables[name] = _with_all_dims(array, dims)
             order = slice(None, None, -1 if "column" in array.dims else 1)
             channels[name] = [f"{name}_{''.join(axes[order])}".rstrip("_") for axes in product(space, repeat=rank)]
-            evolving += [name] * ("time" in array.dims)
+            evolving += [name] * bool(array.attrs.get("time_varying", True))
     if not variables:
         return None
     sizes = dict(zip(dims, np.max([variable.shape for variable in variables.values()], axis=0).tolist()))
     coords = {"time": shared_times(contents.arrays.get("dimensions/time"), sizes["time"], contents.path)}
     for dim, stored in zip(space, stored_space):
-        coords[dim] = vector(contents.arrays[f"dimensions/{stored}"], dim, sizes[dim], **_boundary(contents, stored))
+        coords[dim] = vector(contents.array(f"dimensions/{stored}"), dim, sizes[dim], **_boundary(contents, stored))
     fields = {}
     for name, variable in variables.items():
         shape = tuple({**sizes, "channel": variable.sizes["channel"]}.values())
