@@ -50,6 +50,7 @@ def test_values_become_native_floats_exactly(stored, expected):
 def test_tensors_masked_arrays_and_ragged_lists():
     values = np.random.default_rng(0).normal(size=(2, 5, 4))
     assert_array_equal(lk.as_fields(torch.tensor(values, requires_grad=True), dims=DIMS), values)
+    assert_array_equal(lk.as_fields(list(values), dims=("time", "trajectory", "x")), values.swapaxes(0, 1))
     masked = np.ma.array(values, mask=np.broadcast_to(np.arange(4) == 2, values.shape))
     assert Trajectories(lk.as_fields(masked, dims=DIMS)).mask[:, 0].tolist() == [True, True, False, True]
     assert Trajectories(lk.as_fields([values[0, :3], values[1]], dims=DIMS)).lengths.tolist() == [3, 5]
@@ -203,3 +204,13 @@ def test_a_history_takes_from_the_model_what_it_leaves_open(fields):
 def test_a_history_that_does_not_fit_is_refused(fields, change, message):
     with pytest.raises(ValueError, match=message):
         Trajectories(change(fields)).check_fits(GRID)
+
+
+def test_no_single_burgers_trajectory_is_taken_for_walled(samples):
+    runs = lk.open_fields(samples / "burgers_ensemble.pt").values[:400]
+    assert {axis_found(run[None]).boundary for run in runs} == {"periodic"}
+
+
+@pytest.mark.parametrize("wave", [lambda x, t: np.sin(5 * x - t), lambda x, t: (x - 0.5) ** 2 * (1 + t), np.add])
+def test_a_field_that_is_cut_off_is_not_periodic(wave):
+    assert axis_found(wave(np.linspace(0, 1, 20), np.linspace(0, 3, 30)[None, :, None])).boundary == "no_flux"

@@ -69,7 +69,7 @@ def test_fno_benchmark(tmp_path, save):
 def test_pinn_file_with_a_complex_field_and_both_endpoints(tmp_path, save):
     x, t = np.linspace(-5, 5, 33), np.linspace(0, 1, 21)
     u = np.exp(1j * (np.pi * x[:, None] / 5 - t))
-    save(tmp_path / "nls.mat", {"uu": u, "x": x[None], "tt": t[:, None]})
+    save(tmp_path / "nls.mat", {"uu": u, "x": x[None], "tt": t[:, None], "X": x[:, None] + 0 * t})
     fields = lk.open_fields(tmp_path / "nls.mat")
     assert_array_equal(fields[0], u[:-1].T)
     assert summary(fields) == ((0.05, 10), ["periodic"])
@@ -237,7 +237,13 @@ def test_fields_survive_being_saved(tmp_path, engine):
 def test_glob_of_own_files_with_unequal_lengths_and_big_endian_integers(tmp_path):
     runs = {number: (100 * noise(2, 10, length, seed=number)).astype(">i2") for number, length in [(2, 5), (10, 7)]}
     for number, (n, phi) in runs.items():
-        arrays = {"out/n": n, "out/phi": phi, "t": number + np.arange(n.shape[1]) / 2, "mesh/x": np.arange(10)}
+        arrays = {
+            "log": np.zeros((0, 3)),
+            "out/n": n,
+            "out/phi": phi,
+            "t": number + np.arange(n.shape[1]) / 2,
+            "mesh/x": np.arange(10),
+        }
         write_hdf5(tmp_path / f"run_{number}.h5", arrays)
     fields = lk.open_fields(str(tmp_path / "run_*.h5"), variable=["phi", "n"])
     assert is_lazy(fields) and fields.dtype == np.float32 and summary(fields) == ((0.5, 10), ["periodic"])

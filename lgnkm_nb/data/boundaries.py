@@ -32,14 +32,14 @@ def _seam(before: np.ndarray, after: np.ndarray, order: int = 4) -> np.ndarray:
     return np.abs(np.diff(np.hstack([before[:, -order:], after[:, :order]]), order)).max(axis=1)
 
 
-def _has_seam(lines: np.ndarray, floor: float) -> bool:
+def _has_seam(lines: np.ndarray, floor: float, kink_margin: float = 1) -> bool:
     """Whether wrapping round makes a jump or a kink in most lines. Jumps show through noise that hides kinks."""
     # A front may stand on the seam, if there is one just like it inside.
     sharpest = np.fmax.reduce(np.abs(np.diff(lines)), axis=1)
     is_unique = ~np.isclose(_seam(lines, lines, 1), sharpest, rtol=0.02, atol=0)
-    for order in (1, 4):
+    for order, margin in [(1, 1), (4, kink_margin)]:
         seam, ends = _seam(lines, lines, order), np.stack([lines[:, : order + 4], lines[:, -order - 4 :]])
-        beside = np.abs(np.diff(ends, order)).max(axis=(0, 2))
+        beside = margin * np.abs(np.diff(ends, order)).max(axis=(0, 2))
         active = max(float(np.sum(np.maximum(seam, beside) > floor)), len(lines) / 2)
         if np.count_nonzero(is_unique & (seam > floor + (1.5 + 8 / np.sqrt(active)) * beside)) > active / 2:
             return True
@@ -54,7 +54,8 @@ def _is_repeated(lines: np.ndarray, floor: float) -> bool:
     return not is_symmetric or _rms(_seam(lines[:, :-1], lines)) < _rms(_seam(lines, lines))
 
 # %% ../../nbs/api/data/boundaries.ipynb #c596cd0b
-def _walls(lines: np.ndarray, boundary: str | None) -> Ends:
+def _walls(lines: np.ndarray, boundary: str | None) -> tuple[Ends, float]:
+    """The walls that fit best, and how rough their mirror image is."""
     inward = np.vstack([lines[:, :7], lines[:, :-8:-1]])
     mirrors = {"cell": inward[:, ::-1], "node": inward[:, :0:-1]}
     held = {"cell": (1.5 * inward[:, 0] - 0.5 * inward[:, 1]).mean(), "node": inward[:, 0].mean()}
@@ -65,7 +66,7 @@ def _walls(lines: np.ndarray, boundary: str | None) -> Ends:
         boundary = "fixed" if min(fixed.values()) < 0.5 * min(no_flux.values()) else "no_flux"
     roughness = fixed if boundary == "fixed" else no_flux
     best, other = sorted(CENTERINGS, key=roughness.__getitem__)
-    return Ends(boundary, best if roughness[best] < 0.6 * roughness[other] else None)
+    return Ends(boundary, best if roughness[best] < 0.6 * roughness[other] else None), roughness[best]
 
 # %% ../../nbs/api/data/boundaries.ipynb #cbb3995e
 def _ends_of_channel(lines: np.ndarray, boundary: str | None) -> Ends | None:
@@ -77,13 +78,16 @@ def _ends_of_channel(lines: np.ndarray, boundary: str | None) -> Ends | None:
     lines = lines.astype(known.dtype) / scale
     floor = 1e-3 + 16 * precision * np.abs(known).max() / scale
     if boundary not in (None, "periodic"):
-        return _walls(lines, boundary)
+        return _walls(lines, boundary)[0]
     repeated = _is_repeated(lines, floor)
     ends_move = _rms(lines[:, 0] - lines[0, 0]) > 1e-3 * _rms(lines[:, 1] - lines[0, 1])
     if boundary is None and repeated and not ends_move and (len(lines) > 1 or abs(lines[0, 0]) < floor):
         return Ends("fixed", "node")
     if boundary is None and not repeated and _has_seam(lines, floor):
-        return _walls(lines, None)
+        walls, roughness = _walls(lines, None)
+        # A front that lingers on the seam makes a mild kink, but no mirror image improves on it.
+        if roughness < 0.5 * _rms(_seam(lines, lines, 6)) or _has_seam(lines, floor, kink_margin=5):
+            return walls
     return Ends(repeated=repeated)
 
 # %% ../../nbs/api/data/boundaries.ipynb #9cf1c1f4

@@ -99,8 +99,8 @@ def _labelled(array: Any, dims: Dims) -> xr.DataArray:
 def ordered(array: Any, dims: Dims = None) -> xr.DataArray:
     """`array` over the convention's dimensions, in ascending order, with whatever coordinates it had."""
     if isinstance(array, list | tuple) and array:
-        inner = dims if dims is None or isinstance(dims, Mapping) else [dim for dim in dims if dim != "trajectory"]
-        if dims is None or len(inner or ()) == np.ndim(array[0]):
+        inner = dims if dims is None or isinstance(dims, Mapping) else dims[tuple(dims[:1]) == ("trajectory",) :]
+        if inner is None or isinstance(inner, Mapping) or len(inner) == np.ndim(array[0]):
             return concatenated({f"item {i}": ordered(item, inner) for i, item in enumerate(array)}, "trajectory")
     array = _labelled(array, dims)
     if not array.size:

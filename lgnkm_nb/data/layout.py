@@ -26,7 +26,7 @@ TILE_BYTES = 96 * 2**20
 def _grown(chunk: Sequence[int], shape: Sequence[int], n_values: int) -> tuple[int, ...]:
     tile = [min(step, size) for step, size in zip(chunk, shape)]
     for axis in reversed(range(len(shape))):
-        tile[axis] = min(shape[axis], tile[axis] * max(1, n_values // prod(tile)))
+        tile[axis] = min(shape[axis], tile[axis] * max(1, n_values // max(1, prod(tile))))
     return tuple(tile)
 
 # %% ../../nbs/api/data/layout.ipynb #5b0b3bf5

@@ -76,8 +76,9 @@ def _variable(contents: Contents, layout: Layout, name: str, dims: Dims, call: s
     if (array := _from_layout(layout, name, dims)) is not None:
         check_size(array, contents.path)
         return ordered(array)
-    paths = _in_numeric_order(own_layout.paths_of(contents, name))
-    return concatenated({p: ordered(own_layout.labelled(contents, p, dims, call)) for p in paths}, "trajectory")
+    parts = own_layout.paths_of(contents, name)
+    runs = {path: ordered(own_layout.labelled(parts[path], path, dims, call)) for path in _in_numeric_order([*parts])}
+    return concatenated(runs, "trajectory")
 
 # %% ../../nbs/api/data/open_fields.ipynb #2eec3c31
 def _as_channels(array: xr.DataArray, name: str) -> xr.DataArray:
@@ -112,14 +113,16 @@ def open_fields(
     dt: Any = None,
     extent: Any = None,
     boundary: Any = None,
-    centering: Any = None,
-    channels: Sequence[str] | None = None,
-    is_complex: bool | None = None,
+    **options: Any,
 ) -> xr.DataArray:
     """Fields from a file, a glob or a list of files, read lazily where the format allows.
 
-    `variable` names an array, or lists several as channels. The other options are those of `as_fields`.
+    `variable` names an array, or lists several as channels. The rest, `options` included, are those of `as_fields`.
     """
+    if not all(
+        isinstance(name, str) for name in (variable if isinstance(variable, list | tuple) else [variable or ""])
+    ):
+        raise ValueError(f"Expected variable= to be a name or a list of names, got {variable!r}.")
     call = f"lk.open_fields({[str(item) for item in path] if isinstance(path, list | tuple) else str(path)!r}"
     runs: dict[str, dict[str, xr.DataArray]] = defaultdict(dict)
     for file in _files(path):
@@ -128,6 +131,4 @@ def open_fields(
             fields = fields.drop_vars("time", errors="ignore")
         runs[run][str(file)] = fields
     fields = concatenated({run: concatenated(files, "time") for run, files in runs.items()}, "trajectory")
-    return as_fields(
-        fields, dt=dt, extent=extent, boundary=boundary, centering=centering, channels=channels, is_complex=is_complex
-    )
+    return as_fields(fields, dt=dt, extent=extent, boundary=boundary, **options)

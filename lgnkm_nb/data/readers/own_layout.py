@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from itertools import permutations
 from posixpath import basename, dirname
 
+import numpy as np
 import xarray as xr
 
 from ..dimensions import SPACE, Dims, role_of, usual_orders
@@ -92,6 +93,13 @@ def labelled(contents: Contents, name: str, dims: Dims, call: str) -> xr.DataArr
         coords["time"] = xr.Variable((), vectors["time"].values.item(), vectors["time"].attrs)
     return named(array, names, **coords)
 
+# %% ../../../nbs/api/data/readers/own_layout.ipynb #facd5440
+def _is_mesh(name: str, array: xr.DataArray) -> bool:
+    if is_named(array) or role_of(basename(name)) not in ("time", *SPACE):
+        return False
+    corner = array[(slice(2),) * array.ndim].values
+    return sum(np.diff(corner, axis=axis).any() for axis in range(array.ndim)) == 1
+
 # %% ../../../nbs/api/data/readers/own_layout.ipynb #e915e9a3
 def default_variable(contents: Contents, call: str) -> str:
     def rank(array: xr.DataArray) -> tuple[bool, int]:
@@ -100,7 +108,7 @@ def default_variable(contents: Contents, call: str) -> str:
 
     bounds = {c.attrs.get("bounds") for array in contents.arrays.values() for c in array.coords.values()}
     arrays = {name: a for name, a in contents.arrays.items() if name not in bounds and not name.endswith("_bnds")}
-    ranks = {name: rank(array) for name, array in arrays.items() if rank(array)[1] >= 2}
+    ranks = {name: rank(array) for name, array in arrays.items() if rank(array)[1] >= 2 and not _is_mesh(name, array)}
     best = max(ranks.values(), default=None)
     names = list(dict.fromkeys(basename(name) for name in ranks if ranks[name] == best))
     if not names:
@@ -113,9 +121,14 @@ def default_variable(contents: Contents, call: str) -> str:
     return names[0]
 
 # %% ../../../nbs/api/data/readers/own_layout.ipynb #ec90927c
-def paths_of(contents: Contents, variable: str) -> list[str]:
+def paths_of(contents: Contents, variable: str) -> dict[str, Contents]:
+    """The path of each array called `variable`, with the part of the file that describes it."""
     name = variable.strip("/")
     paths = [name] if name in contents.arrays else [path for path in contents.arrays if path.endswith(f"/{name}")]
     if not paths:
         raise ValueError(f"{contents.listing()} There is no {variable!r}: pass one of those as variable=.")
-    return paths
+    groups: dict[str, dict] = {path.split("/")[0]: {} for path in paths}
+    shared: dict[str, xr.DataArray] = {}
+    for path, array in contents.arrays.items():
+        groups.get(path.split("/")[0], shared)[path] = array
+    return {path: Contents(contents.path, groups[path.split("/")[0]] | shared) for path in paths}
