@@ -61,7 +61,7 @@ def wave_case(speed: float = 0.6) -> Case:
     )
 
 
-def burgers_case(viscosity: float = 0.15, extent: float = 5.0, amplitude: float = 0.7) -> Case:
+def burgers_case(viscosity: float = 0.15, extent: float = 5.0, amplitude: float = 0.9) -> Case:
     def sums(spectrum: xr.Dataset) -> list[xr.DataArray]:
         """By Cole–Hopf, −ν Σ k_j² is an eigenvalue at Σ k_j. Sums of squares have the parity of the sum."""
         unit = 2 * np.pi / extent
@@ -70,7 +70,7 @@ def burgers_case(viscosity: float = 0.15, extent: float = 5.0, amplitude: float 
 
     grid = dict(shape=64, extent=extent, dt=0.1, n_frames=40, max_wavenumber=4)
     fields = partial(lk.simulate, "burgers", viscosity=viscosity, amplitude=amplitude, **grid)
-    return Case(fields, lambda s: [-viscosity * s.k2 + 0j], {"diffusivity": viscosity}, sums, 400, 175)
+    return Case(fields, lambda s: [-viscosity * s.k2 + 0j], {"diffusivity": viscosity}, sums, 400, 120)
 
 
 def fibre_case(beta2: float) -> Case:
@@ -80,7 +80,7 @@ def fibre_case(beta2: float) -> Case:
         lambda spectrum: [-attenuation / 2 + 0.5j * beta2 * spectrum.k2],
         {"dispersion": -beta2 / 2},
         n_trajectories=100,
-        seconds=60,
+        seconds=30,
     )
 
 
@@ -151,7 +151,10 @@ def score_constants(case: Case, spectrum: xr.Dataset) -> dict[str, float]:
     table = {**found, **{f"velocity_{axis}": found.velocity.sel(axis=axis) for axis in found.axis.values}}
     estimate, low, high = np.array([table[name].values for name in case.constants]).T
     true = np.array(list(case.constants.values()))
-    return {"coefficient_error": abs(estimate / true - 1).max(), "intervals_hold": ((low <= true) & (true <= high)).all()}
+    return {
+        "coefficient_error": abs(estimate / true - 1).max(),
+        "intervals_hold": ((low <= true) & (true <= high)).all(),
+    }
 
 
 def excited_in(spectrum: xr.Dataset, clean: xr.DataArray) -> np.ndarray:
@@ -189,7 +192,9 @@ def record(row: dict[str, Any]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", default=list(CASES), choices=list(CASES))
-    parser.add_argument("--methods", nargs="+", default=["ours", "linear", "paper"], choices=["ours", "linear", "paper"])
+    parser.add_argument(
+        "--methods", nargs="+", default=["ours", "linear", "paper"], choices=["ours", "linear", "paper"]
+    )
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     arguments = parser.parse_args()
     for combination in product(arguments.cases, arguments.methods, arguments.seeds):

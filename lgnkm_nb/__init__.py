@@ -15,11 +15,13 @@ _HOMES = {
     "linear_spectrum": "analysis.linear",
     "power_spectrum": "analysis.power",
     "coefficients": "analysis.coefficients",
+    "paper_statistics": "analysis.statistics",
+    "align": "analysis.gauge",
     "KoopSTD": "similarity.koopstd",
     "distances": "similarity.distances",
     "compare_groups": "similarity.groups",
 }
-_MODULES = {"nn": "model.nn"}
+_MODULES = {"nn": "model.nn", "plots": "viz.plots"}
 
 __all__ = [*_HOMES, *_MODULES]
 

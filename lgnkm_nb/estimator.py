@@ -11,19 +11,19 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 import xarray as xr
 
 from . import fitting
 from .analysis.coefficients import coefficients
-from .analysis.forecast import Encoded, forecast_error, lead_times, matching
-from .analysis.residuals import measure
-from .analysis.table import heaviest, spectrum_table
+from .analysis.forecast import Encoded, forecast_error, matching
+from .analysis.notes import spectrum_of
+from .analysis.spatial_mode import spatial_mode
+from .analysis.table import heaviest
 from .data.grid import Grid
 from .data.trajectories import Trajectories
-from .data.windows import cut
 from .model.network import Network
 from .training import storage
 from .training.design import Settings, check_number
@@ -31,6 +31,9 @@ from .training.loop import learning_curve
 from .training.released import read_released
 from .training.storage import Fitted
 from .training.workers import choose_device
+
+if TYPE_CHECKING:
+    from lgnkm_nb.viz.page import Page
 
 # %% ../nbs/api/estimator.ipynb #53f30dac
 def _checked_call(
@@ -68,23 +71,26 @@ class LGNKM:
         *,
         rank: int | None = None,
         modes: int | Sequence[int] | None = None,
-        width: int = 32,
+        width: int = 24,
         depth: int = 4,
         hidden: int = 64,
         generator: str = "free",
         consistency: float = 0.1,
         batch_size: int | None = None,
-        learning_rate: float = 5e-3,
+        learning_rate: float = 1e-2,
     ) -> None:
-        sizes: tuple[Any, ...] = n_in, n_out, rank, modes, width, depth, hidden
-        self.settings = Settings(*sizes, generator, consistency, batch_size, learning_rate)
+        waves: Any = modes  # any sequence: Settings makes it a tuple
+        self.settings = Settings(
+            n_in, n_out, rank, waves, width, depth, hidden, generator, consistency, batch_size, learning_rate
+        )
         self._fitted: Fitted | None = None
 
     @classmethod
     def paper(cls, n_in: int = 10, n_out: int = 10, **overrides: Any) -> "LGNKM":
         """The paper's architecture and recipe. It takes the arguments of `LGNKM` as overrides."""
-        sizes: dict[str, Any] = dict(rank=32, modes=12, width=32, depth=2, hidden=128, generator="laplacian")
-        model = cls(n_in, n_out, **(sizes | dict(consistency=0.0, batch_size=10, learning_rate=1e-3) | overrides))
+        preset: dict[str, Any] = dict(rank=32, modes=12, width=32, depth=2, hidden=128, generator="laplacian")
+        preset.update(consistency=0.0, batch_size=10, learning_rate=1e-3)
+        model = cls(n_in, n_out, **(preset | overrides))
         model.settings = replace(model.settings, paper=True, modes=model.settings.modes or 12)
         return model
 
@@ -131,8 +137,15 @@ class LGNKM:
 
         By default `t` is the next `n_out` frames. The coordinate `beyond_horizon` marks leads past those.
         """
-        times = [self.grid.dt * (frame + 1) for frame in range(self.settings.n_out)] if t is None else lead_times(t)
-        return Encoded(self.fitted, history, keep=False).at(times)
+        return Encoded(self.fitted, history, keep=False).at(t)
+
+    def rollout(self, history: xr.DataArray, t: Any = None) -> xr.DataArray:
+        """Like `predict`, but the model encodes its own forecast again every `n_out` frames.
+
+        Choose it for chaotic or growing fields beyond the horizon, where `predict` fades to the mean and this keeps
+        their detail. Choose `predict` for one smooth answer at any time: the cost of this one grows with `t`.
+        """
+        return Encoded(self.fitted, history, keep=False).rolled_out(t)
 
     def encode(self, history: xr.DataArray) -> Encoded:
         """Encode once, to forecast many times: `model.encode(history).at(t)` is `model.predict(history, t)`."""
@@ -144,13 +157,7 @@ class LGNKM:
 
     def spectrum(self, fields: xr.DataArray | None = None) -> xr.Dataset:
         """Every eigenvalue over (wavevector, branch), weighed and checked on `fields` or on the validation split."""
-        fitted = self.fitted
-        if fields is None:
-            tables = fitted.measured = fitted.measured or measure(fitted.network)
-        else:
-            data = matching(fitted, fields)
-            tables = measure(fitted.network, data, cut(data, self.settings.n_in + self.settings.n_out))
-        return spectrum_table(fitted.grid, fitted.network.basis, tables)
+        return spectrum_of(self.fitted, fields)
 
     def dispersion(self, fields: xr.DataArray | None = None) -> xr.Dataset:
         """The spectrum of the branch that carries most of the field at each wavevector."""
@@ -159,6 +166,20 @@ class LGNKM:
     def coefficients(self, fields: xr.DataArray | None = None, *, branch: int | None = None) -> xr.Dataset:
         """Diffusivity, exponent, damping, velocity and dispersion from the trusted eigenvalues, with intervals."""
         return coefficients(self.spectrum(fields), branch=branch)
+
+    def mode(self, wavevector: int, branch: int | None = None) -> xr.DataArray:
+        """What the eigenpair with these labels in `spectrum()` looks like in the field; by default, the heaviest."""
+        return spatial_mode(self.fitted, wavevector, branch)
+
+    def summary(self, fields: xr.DataArray | None = None) -> "Page":
+        """What the model found and how far to believe it: a linked figure and table to display, print or save."""
+        try:
+            from lgnkm_nb.viz.summary import summary
+        except ModuleNotFoundError as error:
+            raise ModuleNotFoundError(
+                f"summary() needs {error.name}. Install lgnkm_nb with its [plots] extra."
+            ) from error
+        return summary(self.fitted, fields)
 
     def save(self, path: str | os.PathLike) -> None:
         """Write one safetensors file, which `lk.load` reads."""

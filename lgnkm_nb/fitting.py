@@ -22,6 +22,8 @@ from .analysis.residuals import measure
 from .analysis.start import anchor, has_moved, measure_start
 from .data.trajectories import Trajectories
 from .data.windows import Windows, split
+from .model.network import to_pairs
+from .model.scaling import Scaling, frame_sizes
 from .training.checkpoints import Saver, read_checkpoint
 from .training.design import Settings, architecture_for, basis_of, check_size, choose_modes, covering_modes
 from .training.loop import Budget, train
@@ -36,27 +38,31 @@ def _new(settings: Settings, data: Trajectories, windows: Windows, seed: int, de
     grid = data.grid
     modes, batch_size = choose_modes(grid, settings.modes or 3, settings.paper), settings.recipe(grid).batch_size
     check_size(architecture_for(settings, grid, modes), grid, min(batch_size, len(windows)), device)
-    if settings.paper:
-        return Fitted(settings, grid, build(architecture_for(settings, grid, modes), seed))
-    scaling = fitted_scaling(data, windows, basis_of(grid, modes))
+    scaling = Scaling(grid.n_channels, basis_of(grid, modes))
+    if not settings.paper:
+        scaling = fitted_scaling(data, windows, basis_of(grid, modes))
     runs = read_scaled(data, few(data, windows), scaling)
+    scaling.largest.copy_(frame_sizes(runs, 2).max())
     design = architecture_for(settings, grid, modes if settings.modes else covering_modes(grid, runs.flatten(0, 1)))
     check_size(design, grid, min(batch_size, len(windows)), device)
-    if settings.generator == "free" and design.rank > grid.n_channels:
+    if settings.generator == "free" and not settings.paper and design.rank > grid.n_channels:
         start = measure_start(design.basis(), runs, settings.n_in, room=design.rank - 1)
         network = build(replace(design, branches=start.branches), seed)
         anchor(network, start, fresh=True)
     else:
         network = build(design, seed)
     network.scaling = scaling
+    if not settings.paper:
+        network.encoder.whiten(to_pairs(runs[:, : settings.n_in]))
     return Fitted(settings, grid, network)
 
 # %% ../nbs/api/fitting.ipynb #54ba4062
 def _continued(previous: Fitted, data: Trajectories, windows: Windows, freeze: list[str]) -> Fitted:
     fitted = replace(previous, network=copy.deepcopy(previous.network).cpu(), curve=list(previous.curve), measured={})
     network, design = fitted.network, fitted.network.architecture
+    runs = read_scaled(data, few(data, windows), network.scaling)
+    network.scaling.largest.clamp_(min=float(frame_sizes(runs, 2).max()))
     if design.branches and not {"generator", "diagonal", "encoder"} & set(freeze):
-        runs = read_scaled(data, few(data, windows), network.scaling)
         start = measure_start(network.basis, runs, design.n_in, design.rank - 1, design.branches)
         if has_moved(network, start):
             anchor(network, start, fresh=False)

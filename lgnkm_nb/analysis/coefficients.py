@@ -52,9 +52,10 @@ def _decay(k: np.ndarray, rate: np.ndarray, error: np.ndarray) -> tuple[dict[str
     coarse = min(np.arange(0.5, 12.1, 0.5), key=lambda exponent: fit(exponent).misfit)
     best = minimize_scalar(lambda p: fit(p).misfit, bounds=(coarse - 0.49, coarse + 0.5), options={"xatol": 1e-9}).x
     exponent, quoted = _UNKNOWN, 2.0
-    if fit(best).beats(_least_squares([ones], rate, error)):
+    if best < 12 and fit(best).beats(_least_squares([ones], rate, error)):
         slope = fit(best).values[0, 0] * k**best * np.log(np.where(k > 0, k, 1))
-        exponent = best + _least_squares([slope, k**best, *base], rate, error).values[0]
+        bounds = _least_squares([slope, k**best, *base], rate, error).values[0]
+        exponent = best + bounds - bounds[0]
         even = max(2.0, 2 * round(best / 2))
         quoted = even if exponent[1] - 1e-3 <= even <= exponent[2] + 1e-3 else best
     diffusivity, damping = _least_squares([k**quoted, ones], rate, error).values
@@ -89,7 +90,7 @@ def coefficients(spectrum: xr.Dataset, *, branch: int | None = None) -> xr.Datas
     """Each coefficient's estimate, low and high, from a model's spectrum or a linear one.
 
     With trusted eigenvalues at fewer than three lengths of k, all are NaN, and `attrs["note"]` and a warning say why.
-    The exponent is NaN where decay does not depend on k.
+    The exponent is NaN where decay does not depend on k as a power below 12.
     """
     if "branch" in spectrum.dims:
         trusted_weight = spectrum.weight.where(spectrum.trusted, 0).sum("wavevector")

@@ -20,7 +20,7 @@ from .trust import ROUNDING, carries_field, is_accurate
 from ..data.trajectories import Trajectories
 from ..data.windows import Windows, cut
 from ..model.basis import Basis
-from ..training.design import basis_of, check_memory, check_number, choose_modes
+from ..training.design import check_memory, check_number, widest_basis
 from ..training.sampling import fitted_scaling, how_many, read
 
 # %% ../../nbs/api/analysis/linear.ipynb #a25eb2a6
@@ -75,7 +75,7 @@ def linear_spectrum(
     check_number("delays", delays, 1)
     data = Trajectories(fields)
     grid, channels = data.grid, data.grid.n_channels
-    basis = basis_of(grid, choose_modes(grid, {1: 1024, 2: 48, 3: 12}[len(grid.axes)] if modes is None else modes))
+    basis = widest_basis(grid, modes)
     sums, state = _group_sums(data, basis, delays), np.arange(channels, channels * (delays + 1))
     spare = sums[:, 0, -1, -1].real.sum() - len(state) - 1
     if spare < 1:

@@ -17,7 +17,7 @@ from .table import grid_attributes, per, wavevector_coordinates
 from ..data.trajectories import Trajectories
 from ..data.windows import Windows
 from ..model.basis import Basis
-from ..training.design import basis_of, check_memory, check_number, choose_modes
+from ..training.design import check_memory, check_number, widest_basis
 from ..training.sampling import how_many, read
 
 # %% ../../nbs/api/analysis/power.ipynb #d203a7e9
@@ -70,7 +70,7 @@ def power_spectrum(
     grid, window = data.grid, int(min(window, data.lengths.max()))
     if window < 2:
         raise ValueError("Expected at least 2 frames, to tell frequencies apart, but got 1. Pass whole trajectories.")
-    basis = basis_of(grid, choose_modes(grid, {1: 1024, 2: 48, 3: 12}[len(grid.axes)] if modes is None else modes))
+    basis = widest_basis(grid, modes)
     n_frequencies = 2 * max(window, 31) + 1  # padded, so that a ridge spans several bins
     check_memory(64 * n_frequencies * len(basis) * grid.n_channels, "This power spectrum", "Lower modes or window.")
     frequency = 2 * np.pi * np.fft.fftshift(np.fft.fftfreq(n_frequencies, grid.dt))

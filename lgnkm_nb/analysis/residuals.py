@@ -13,21 +13,29 @@ import numpy as np
 import torch
 
 from .branches import follow, parents
-from .trust import ROUNDING, carries_field, is_accurate
+from .trust import ROUNDING, WELL_MEASURED, carries_field, is_accurate
 from ..data.trajectories import Trajectories
 from ..data.windows import Windows
+from ..model.generator import Generator
 from ..model.network import Network
 from ..training.sampling import how_many, pieces, read_scaled, sample
 
 # %% ../../nbs/api/analysis/residuals.ipynb #86a190b6
 @torch.no_grad()
 def eigenpairs(network: Network) -> tuple[np.ndarray, np.ndarray]:
-    """Eigenvalues (wavevector, branch) per frame and unit eigenvectors (wavevector, channel, branch)."""
-    generator = network.generator
-    matrices = generator.coupling().double() + torch.diag_embed(generator.diagonals())
-    values, vectors = torch.linalg.eig(matrices.cpu())
-    which = generator.which.cpu()
-    return values[which].numpy(), vectors[which].numpy()
+    """Eigenvalues (wavevector, branch) per frame and unit eigenvectors (wavevector, channel, branch), in a fixed order."""
+    generator, n, tied = network.generator, network.generator.uncoupled, network.generator.tied
+    diagonals, which = generator.diagonals().cpu().to(torch.complex128), generator.which.cpu()
+    matrices = generator.coupling().cpu()[n:, n:] + torch.diag_embed(diagonals[:, n:])
+    values, coupled = (part[which].numpy() for part in torch.linalg.eig(matrices))
+    order = np.argsort(values.round(9), 1)
+    vectors = np.tile(np.eye(generator.rank, dtype=complex), (len(which), 1, 1))
+    vectors[:, n:, n:] = np.take_along_axis(coupled, order[:, None], 2)
+    if network.anchors is not None and tied > 1:
+        filters = torch.view_as_complex(network.anchors.filter).cpu().numpy().astype(complex)
+        for twins in (slice(first, first + tied) for first in range(0, n, tied)):
+            vectors[:, twins, twins] = np.linalg.svd(filters[..., twins].swapaxes(1, 2))[0]
+    return np.concatenate([diagonals[which, :n].numpy(), np.take_along_axis(values, order, 1)], 1), vectors
 
 # %% ../../nbs/api/analysis/residuals.ipynb #27b94c43
 class _Moments:
@@ -106,16 +114,27 @@ def _misses(survey: _Survey, eigenvalue: np.ndarray) -> tuple[np.ndarray, np.nda
             continue
         before, after, cross = moments.centred()
         before, factor = (
-            before + 1e-200,
+            before + 1e-100,
             np.exp(lag * eigenvalue.real.clip(-40 / lag, 40 / lag) + 1j * lag * eigenvalue.imag),
         )
         gain = cross / before
-        scatter = np.maximum(after / before - abs(gain) ** 2, 1e-14)
+        scatter = np.where(before > 1e-99, np.maximum(after / before - abs(gain) ** 2, 1e-14), np.inf)
         miss = np.sqrt(scatter + abs(gain - factor) ** 2) / abs(factor)
         alive = (-eigenvalue.real * lag <= 1) | (lag == 1)
         error, worst = np.where(alive, miss / lag, error), np.where(alive, np.maximum(worst, miss), worst)
         grows |= (abs(gain) > 1.001 + 4 * np.sqrt(scatter / moments.count)) & (scatter < 0.1 * abs(gain) ** 2)
     return error, worst, grows
+
+# %% ../../nbs/api/analysis/residuals.ipynb #da90af2c
+@torch.no_grad()
+def _is_principal(generator: Generator, eigenvalue: np.ndarray, share: np.ndarray) -> np.ndarray | bool:
+    if not (n := generator.uncoupled):
+        return True
+    anchored, uncertainty = (table[:, :n].cpu().numpy() for table in (generator.diagonals(), generator.step))
+    is_known = (uncertainty < WELL_MEASURED * abs(anchored) + 1e-5).any(1)
+    if share @ is_known < 0.25 * share.sum():
+        return True
+    return (abs(eigenvalue[..., None] - anchored[:, None]) < 0.05 * abs(anchored[:, None]) + 1e-5).any(-1)
 
 # %% ../../nbs/api/analysis/residuals.ipynb #ff7eb6d9
 def _judge(survey: _Survey, eigenvalue: np.ndarray, vectors: np.ndarray) -> dict[str, np.ndarray]:
@@ -128,6 +147,7 @@ def _judge(survey: _Survey, eigenvalue: np.ndarray, vectors: np.ndarray) -> dict
     carries = carries_field(weight, share, ever > ROUNDING * max(1, ever.sum()))
     error, worst, grows = _misses(survey, eigenvalue)
     trusted = carries & is_accurate(eigenvalue, error, worst) & ~grows
+    trusted &= _is_principal(survey.network.generator, eigenvalue, share)
     return dict(weight=weight, error=error, trusted=trusted, growing=carries & grows, size=variance**0.5, share=share)
 
 # %% ../../nbs/api/analysis/residuals.ipynb #8a67d8fe
@@ -157,4 +177,5 @@ def measure(
     priority = np.exp(eigenvalue.real) if np.isnan(tables["weight"]).all() else tables["weight"]
     order = follow(parents(numbers, np.ones(len(numbers), bool)), vectors, priority)
     tables |= dict(growth_rate=eigenvalue.real, frequency=-eigenvalue.imag)
-    return {name: np.take_along_axis(table, order, 1) if table.ndim == 2 else table for name, table in tables.items()}
+    tables = {name: np.take_along_axis(table, order, 1) if table.ndim == 2 else table for name, table in tables.items()}
+    return {**tables, "column": order}  # where `eigenpairs` has each branch

@@ -9,7 +9,6 @@ __all__ = ['spatial_mode']
 import numpy as np
 import torch
 import xarray as xr
-from scipy.optimize import linear_sum_assignment
 
 from .residuals import eigenpairs, measure
 from .table import heaviest, spectrum_table
@@ -47,19 +46,16 @@ def spatial_mode(fitted: Fitted, wavevector: int, branch: int | None = None) -> 
     """The complex mode ψ over ([channel,] x[, y[, z]]), at its root mean square amplitude in the validation data.
 
     `wavevector` and `branch` are labels of `model.spectrum()`, whose values there become coordinates. No branch means
-    the heaviest. The amplitude is arbitrary, as `attrs` then says, for a repeated eigenvalue and for a model that was
-    never checked on held-out data.
+    the heaviest. The amplitude is arbitrary, as `attrs` then says, for a model that was never checked
+    on held-out data.
     """
     network, grid = fitted.network, fitted.grid
     tables = fitted.measured or measure(network)
     spectrum = spectrum_table(grid, network.basis, tables)
     row = _index("wavevector", wavevector, spectrum)
     column = _index("branch", heaviest(spectrum).branch[row] if branch is None else branch, spectrum)
-    eigenvalues, vectors = (part[row] for part in eigenpairs(network))
-    order = linear_sum_assignment(abs(spectrum.eigenvalue.values[row, :, None] * grid.dt - eigenvalues))[1]
-    is_repeated = (abs(eigenvalues - eigenvalues[order[column]]) < 1e-10).sum() > 1
-    size = np.nan if is_repeated else tables["size"][row, column]  # nothing says which twin a size was measured on
-    values = np.nan_to_num(size, nan=1.0) * _response(network, grid.shape, row, vectors[:, order[column]])
+    size, vector = tables["size"][row, column], eigenpairs(network)[1][row, :, tables["column"][row, column]]
+    values = np.nan_to_num(size, nan=1.0) * _response(network, grid.shape, row, vector)
     point = spectrum.isel(wavevector=row, branch=column)
     coordinates = {axis.name: axis.coordinate() for axis in grid.axes}
     attributes = {"amplitude": "arbitrary" if np.isnan(size) else "root mean square"}

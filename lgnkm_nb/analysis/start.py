@@ -16,7 +16,7 @@ from torch import Tensor
 
 from .branches import follow, parents, unwrap
 from .regression import Modes, adjoint, covariance, diagonal, gram, modes_of, solve, unexplained
-from .trust import ROUNDING
+from .trust import ROUNDING, WELL_MEASURED
 from ..model.basis import Basis
 from ..model.network import Network
 
@@ -222,6 +222,9 @@ def anchor(network: Network, start: Start, *, fresh: bool) -> None:
     anchors.filter.copy_(pairs(start.filter))
     anchors.equilibrium.copy_(pairs(start.equilibrium))
     anchors.gain.copy_(torch.tensor(10 * network.architecture.n_out * start.departure[:, None]).clamp(max=1))
+    # Weak wavevectors count nearly as much as strong ones, but only where the eigenvalue is known and not yet enough.
+    priority, is_known = start.weight**0.25, start.uncertainty < WELL_MEASURED * abs(start.eigenvalue)
+    anchors.emphasis.copy_(torch.tensor(priority * is_known * (start.departure[:, None] > 0) / priority.sum()))
     if fresh:
         confidence = np.exp(-((start.uncertainty[:, 0].clip(max=9) / 0.2) ** 2))
         shared = pairs(confidence * start.eigenvalue[:, 0])

@@ -43,7 +43,7 @@ def spectrum_table(grid: Grid, basis: Basis, tables: dict[str, np.ndarray]) -> x
     for name, table in tables.items():
         if name.startswith(("growth_rate", "frequency", "error")):
             variables[name] = (dims, table / grid.dt, rate)
-        elif name != "size":
+        elif name not in ("size", "column"):
             variables[name] = (dims[: table.ndim], table.copy())
     coordinates = {**wavevector_coordinates(grid, basis), "branch": np.arange(eigenvalue.shape[1])}
     return xr.Dataset(variables, coordinates, grid_attributes(grid))

@@ -16,6 +16,7 @@ class Anchors(nn.Module):
     filter: Tensor  # (wavevector, n_in · channels, count), complex as real pairs
     equilibrium: Tensor  # (wavevector, channels), complex as real pairs
     gain: Tensor  # (wavevector, 1): the size of the encoder's correction
+    emphasis: Tensor  # (wavevector, count): how hard training presses each anchor to be an eigenfunction
 
     def __init__(self, n_wavevectors: int, n_in: int, channels: int, branches: int) -> None:
         super().__init__()
@@ -23,6 +24,7 @@ class Anchors(nn.Module):
         self.register_buffer("filter", torch.zeros(n_wavevectors, n_in * channels, self.count, 2))
         self.register_buffer("equilibrium", torch.zeros(n_wavevectors, channels, 2))
         self.register_buffer("gain", torch.ones(n_wavevectors, 1))
+        self.register_buffer("emphasis", torch.zeros(n_wavevectors, self.count))
 
     def forward(self, history: Tensor, latent: Tensor) -> Tensor:
         """Anchor `latent` (batch, wavevector, rank) to `history` (batch, n_in, wavevector, channels)."""

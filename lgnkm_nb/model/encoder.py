@@ -10,32 +10,36 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu
+from torch.nn.functional import gelu, linear
 
-from .basis import Basis
+from .basis import Basis, most_modes
 
-# %% ../../nbs/api/model/encoder.ipynb #1dd1b302
+# %% ../../nbs/api/model/encoder.ipynb #70e38b8e
+def _convolve(field: Tensor, weights: Tensor, basis: Basis) -> Tensor:
+    mixed = basis.analyse(field).transpose(0, 1).contiguous() @ torch.view_as_complex(weights)
+    return basis.synthesise(mixed.transpose(0, 1), field.shape[1:-1])
+
+
 class _FourierBlock(nn.Module):
+    """The paper's block, a layer of a Fourier neural operator."""
+
     def __init__(self, width: int, n_wavevectors: int) -> None:
         super().__init__()
         self.spectral = nn.Parameter(torch.rand(n_wavevectors, width, width, 2) / width**2)
         self.pointwise = nn.Linear(width, width)
 
     def forward(self, field: Tensor, basis: Basis) -> Tensor:
-        mixed = basis.analyse(field).transpose(0, 1).contiguous() @ torch.view_as_complex(self.spectral)
-        return gelu(basis.synthesise(mixed.transpose(0, 1), field.shape[1:-1]) + self.pointwise(field))
+        return gelu(_convolve(field, self.spectral, basis) + self.pointwise(field))
 
 # %% ../../nbs/api/model/encoder.ipynb #c41bd8ba
 class _ProductBlock(nn.Module):
     def __init__(self, width: int, n_wavevectors: int) -> None:
         super().__init__()
-        self.filter = nn.Parameter(torch.zeros(n_wavevectors, width, 2))
-        self.before, self.after = (nn.Parameter(torch.randn(width, width) / width**0.5) for _ in range(2))
+        self.spectral = nn.Parameter(torch.randn(n_wavevectors, width, width, 2) * 0.1 / width**0.5)
         self.gate, self.value, self.out = (nn.Linear(width, width) for _ in range(3))
 
     def forward(self, field: Tensor, basis: Basis) -> Tensor:
-        filtered = (basis.analyse(field) @ (self.before + 0j)) * torch.view_as_complex(self.filter)
-        field = field + basis.synthesise(filtered @ (self.after + 0j), field.shape[1:-1])
+        field = field + _convolve(field, self.spectral, basis)
         return field + self.out(gelu(self.gate(field)) * self.value(field))
 
 # %% ../../nbs/api/model/encoder.ipynb #a6c6c764
@@ -46,6 +50,8 @@ class Encoder(nn.Module):
     vector. `paper=True` gives the paper's blocks, and appends the coordinates to the frames as it does.
     """
 
+    whitening: Tensor
+
     def __init__(
         self,
         n_in: int,
@@ -53,14 +59,15 @@ class Encoder(nn.Module):
         rank: int,
         modes: Sequence[int] = (),
         *,
-        width: int = 32,
+        width: int = 24,
         depth: int = 4,
         boundaries: Sequence[str] | None = None,
         nodes: Sequence[bool] | None = None,
+        resolution: Sequence[int] = (),
         paper: bool = False,
     ) -> None:
         super().__init__()
-        self.n_in, self.channels, self.paper = n_in, channels, paper
+        self.n_in, self.channels, self.paper, self.resolution = n_in, channels, paper, tuple(resolution)
         self.basis = Basis(modes, boundaries, nodes=nodes, selection="rows" if paper else "all")
         self.lift = nn.Linear(n_in * channels + paper * len(modes), width)
         block = _FourierBlock if paper else _ProductBlock
@@ -68,19 +75,40 @@ class Encoder(nn.Module):
         self.project = nn.Linear(width, rank)
         if not paper:  # a learned field tells positions apart, for a forcing that stays in place
             self.position = nn.Parameter(torch.zeros(len(self.basis), width, 2))
+            self.register_buffer("whitening", torch.eye(n_in * channels))
+        if resolution:
+            resolved = list(map(most_modes, resolution, self.basis.boundaries, self.basis.nodes))
+            self.resampler = Basis(resolved, boundaries, nodes=nodes)
+
+    def whiten(self, history: Tensor) -> None:
+        """Decorrelate the frames of histories like these. They are so alike that their differences would go unheard."""
+        features = history.movedim(1, -2).reshape(-1, self.n_in * self.channels)
+        powers, vectors = torch.linalg.eigh((features.T @ features).double() / len(features))
+        self.whitening.copy_(vectors * (powers + 1e-3 * powers.max().clamp(min=1)) ** -0.5 @ vectors.T)
+
+    def _through_blocks(self, field: Tensor) -> Tensor:
+        if not self.paper:
+            field = field + self.basis.synthesise(torch.view_as_complex(0.03 * self.position), field.shape[1:-1])
+        for block in self.blocks:
+            field = block(field, self.basis)
+        return field
 
     def forward(self, history: Tensor) -> Tensor:
         shape = history.shape[2:-1]
         if (*history.shape[1:2], len(shape), history.shape[-1]) != (self.n_in, len(self.basis.modes), self.channels):
             expected = f"(batch, {self.n_in}, {'size, ' * len(self.basis.modes)}{self.channels})"
             raise ValueError(f"Expected a history shaped {expected}, but got {tuple(history.shape)}.")
-        features = history.movedim(1, -2).flatten(-2)
+        features = history.movedim(1, -2).flatten(-2).contiguous()
         if self.paper:
             lines = [torch.linspace(0, 1, size, dtype=history.dtype, device=history.device) for size in shape]
             positions = torch.stack(torch.meshgrid(*lines, indexing="ij"), -1).expand(len(history), *shape, -1)
-            field = self.lift(torch.cat([features, positions], -1))
-        else:
-            field = self.lift(features) + self.basis.synthesise(torch.view_as_complex(0.03 * self.position), shape)
-        for block in self.blocks:
-            field = block(field, self.basis)
-        return self.project(field)
+            features = torch.cat([features, positions], -1)
+        lift = self.lift.weight if self.paper else self.lift.weight @ self.whitening
+        if self.resolution in ((), shape) or any(size < least for size, least in zip(shape, self.resolution)):
+            return self.project(self._through_blocks(linear(features, lift, self.lift.bias)))
+        field = linear(
+            self.resampler.synthesise(self.resampler.analyse(features), self.resolution), lift, self.lift.bias
+        )
+        change = self.resampler.analyse(linear(self._through_blocks(field) - field, self.project.weight))
+        direct = linear(features, self.project.weight @ lift, self.project(self.lift.bias))
+        return direct + self.resampler.synthesise(change, shape)

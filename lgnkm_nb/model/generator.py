@@ -49,13 +49,15 @@ class Generator(nn.Module):
         kind: str = "free",
         timescale: float = 10.0,
         uncoupled: int = 0,
+        tied: int = 1,
         extents: Sequence[float] | None = None,
     ) -> None:
         super().__init__()
         if kind not in KINDS:
             raise ValueError(f"Expected a generator among {KINDS}, but got {kind!r}.")
         basis = Basis(()) if basis is None else basis
-        self.rank, self.kind, self.uncoupled, self.n_wavevectors = rank, kind, uncoupled, len(basis)
+        self.rank, self.kind, self.n_wavevectors = rank, kind, len(basis)
+        self.uncoupled, self.tied = uncoupled, tied
         # Wavevectors of equal length share their generator, which is then exponentiated once.
         k2, which = np.unique(_squared_wavenumbers(basis, extents), return_inverse=True)
         self.register_buffer("k2", torch.tensor(k2[:, None], dtype=torch.float32), persistent=False)
@@ -90,7 +92,11 @@ class Generator(nn.Module):
     def diagonals(self) -> Tensor:
         """The distinct diagonals; wavevector k has row `which[k]`."""
         if self.kind == "free":
-            growth, frequency = (self.start + self.step[..., None] * self.change).unbind(-1)
+            change = self.change
+            if self.tied > 1:
+                shared = change[:, : self.uncoupled : self.tied].repeat_interleave(self.tied, 1)
+                change = torch.cat([shared, change[:, self.uncoupled :]], 1)
+            growth, frequency = (self.start + self.step[..., None] * change).unbind(-1)
             return torch.complex(-(growth**2 + LEAST_DAMPING**2).sqrt(), frequency * self.travels)
         if self.kind == "conservative":
             return self.P.new_zeros(len(self.k2), self.rank)

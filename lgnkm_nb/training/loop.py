@@ -118,6 +118,8 @@ def train(
     if loop.stop_signal == signal.SIGTERM:
         trainer.workers.wait()
         signal.raise_signal(signal.SIGTERM)
+    if setbacks := trainer.progress.setbacks:
+        warnings.warn(f"Training diverged, and went back to its best weights {setbacks} times.", stacklevel=4)
     if loop.stop_signal:
         warnings.warn("Training was interrupted. The model has its best weights so far.", stacklevel=4)
     return not loop.stop_signal

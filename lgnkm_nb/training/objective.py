@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from ..model.losses import relative_error
 from ..model.network import Network
+from .workers import Workers
 
 # %% ../../nbs/api/training/objective.ipynb #20418cb9
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Recipe:
     learning_rate: float
     consistency: float
     paper: bool = False
+    consistency_interval: int = 1  # in steps
 
     def rate(self, progress: float, step: int) -> float:
         """The learning rate, `progress` of the way from 0 to 1 through the budget."""
@@ -38,37 +40,53 @@ class Recipe:
             return torch.arange(n_out + 1)
         return torch.tensor(rng.integers([0, n_out // 2 + 1], [n_out // 2 + 1, n_out + 1]))
 
+    def shift(self, n_out: int, step: int, rng: np.random.Generator) -> int:
+        """How many frames ahead this step checks consistency, or 0 if it does not."""
+        return int(rng.integers(1, n_out + 1)) if self.consistency and step % self.consistency_interval == 0 else 0
+
     def optimisers(self, network: Network) -> list[torch.optim.Optimizer]:
         learned = {name: weights for name, weights in network.named_parameters() if weights.requires_grad}
         if self.paper:
             return [torch.optim.AdamW(learned.values(), weight_decay=1e-4, fused=True)]
         square = [learned.pop(name) for name in list(learned) if ".blocks." in name and learned[name].ndim == 2]
-        muon = [torch.optim.Muon(square, weight_decay=0.01, adjust_lr_fn="match_rms_adamw")] if square else []
+        muon = (
+            [torch.optim.Muon(square, weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw")]
+            if square
+            else []
+        )
         return [torch.optim.AdamW(learned.values(), betas=(0.9, 0.99), weight_decay=0, fused=True), *muon]
 
 # %% ../../nbs/api/training/objective.ipynb #d5fb8d75
 class Objective(nn.Module):
-    """The loss of each scaled window (batch, n_in + n_out, *grid, channel), at whole lead times."""
+    """The mean loss of scaled windows (batch, n_in + n_out, *grid, channel), over those of all the workers."""
 
-    def __init__(self, network: Network, recipe: Recipe, mask: np.ndarray | None = None) -> None:
+    def __init__(self, network: Network, recipe: Recipe, mask: np.ndarray | None, workers: Workers) -> None:
         super().__init__()
-        self.network, self.recipe = network, recipe
-        self.mask = None if mask is None else torch.tensor(mask, device=network.scaling.spread.device)
+        self.network, self.recipe, self.workers = network, recipe, workers
+        self.mask = None if mask is None else torch.tensor(mask, device=workers.device)
 
     def forecast_loss(self, forecast: Tensor, truth: Tensor) -> Tensor:
         forecast = forecast if self.mask is None else forecast * self.mask
         return relative_error(forecast, truth, floor=0.0 if self.recipe.paper else 0.05)
 
-    def forward(self, frames: Tensor, leads: Tensor, shift: int) -> Tensor:
+    def forward(self, frames: Tensor, leads: Tensor, shift: int, portion: float) -> Tensor:
+        """The consistency loss looks `shift` frames ahead. `portion` is one window's part in the mean."""
         network, n_in, batch = self.network, self.network.architecture.n_in, len(frames)
+
+        def mean(values: Tensor) -> Tensor:
+            return self.workers.total(portion * values.sum(0))
+
         truth, history = frames[:, n_in - 1 + leads], frames[:, :n_in]
-        if not self.recipe.consistency:
-            return self.forecast_loss(network(history, leads[None]), truth)
+        if not shift:
+            return mean(self.forecast_loss(network(history, leads[None]), truth))
         coefficients, remainder = network.encode(torch.cat([history, frames[:, shift : shift + n_in]]))
         moved = network.generator(coefficients[:batch], torch.cat([leads, leads.new_tensor([shift])])[None])
-        loss = self.forecast_loss(network.decode(moved[:, :-1], remainder[:batch], leads[None]), truth)
-        estimate, later, n = moved[:, -1], coefficients[batch:], network.generator.uncoupled
-        drift = relative_error(estimate, later, floor=1e-4)
-        if n:
-            drift = drift + relative_error(estimate[..., :n], later[..., :n], floor=1e-3)
-        return loss + self.recipe.consistency * drift
+        losses = self.forecast_loss(network.decode(moved[:, :-1], remainder[:batch], leads[None]), truth)
+        estimate, later = moved[:, -1], coefficients[batch:]
+        loss = mean(losses + self.recipe.consistency * relative_error(estimate, later, floor=1e-4))
+        if network.anchors is None:
+            return loss
+        parts = torch.stack([estimate - later, estimate, later], 1)[..., : network.anchors.count]
+        missed, *sizes = mean(torch.view_as_real(parts).square().sum(-1))
+        misses = ((missed + 1e-14) / (sizes[0] + sizes[1] + 1e-12)).sqrt()
+        return loss + 3 * self.recipe.consistency * (network.anchors.emphasis * misses).sum()

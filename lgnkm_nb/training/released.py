@@ -51,7 +51,8 @@ def read_released(
 ) -> Fitted:
     """The paper's `preset`, with the sizes and weights found in one of the authors' files."""
     try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
+        with open(path, "rb") as file:
+            state = torch.load(file, map_location="cpu", weights_only=True)
         weights = from_released_names(state)
         (width, features), (hidden, rank) = weights["encoder.lift.weight"].shape, weights["decoder.first.weight"].shape
         modes = state["encoder.conv0.w1"].shape[-1]

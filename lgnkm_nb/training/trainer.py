@@ -42,7 +42,7 @@ class Trainer:
         self.fitted, self.network, self.data, self.seed, self.workers = fitted, fitted.network, data, seed, workers
         self.held_out = sample(held_out, how_many(data, held_out.n_frames, 3e6, least=8, most=128))
         self.recipe = fitted.settings.recipe(fitted.grid)
-        self.objective = Objective(self.network, self.recipe, data.mask)
+        self.objective = Objective(self.network, self.recipe, data.mask, workers)
         self.shared_objective = workers.wrap(self.objective)
         self.optimisers = self.recipe.optimisers(self.network)
         self.progress, self.best = Progress(), self._weights()
@@ -56,12 +56,13 @@ class Trainer:
         rng = np.random.default_rng([self.seed, len(self.fitted.curve), progress.batch])
         share = batch[workers.rank :: workers.count]
         frames = read_scaled(self.data, share if len(share) else batch[:1], self.network.scaling)
-        losses = self.shared_objective(frames, self.recipe.leads(n_out, rng), int(rng.integers(1, n_out + 1)))
-        loss = losses.sum() * bool(len(share)) / len(batch)  # a worker with no share still joins in the average
+        portion = bool(len(share)) / len(batch)  # a worker with no share must still join in the sums
+        leads, shift = self.recipe.leads(n_out, rng), self.recipe.shift(n_out, progress.step, rng)
+        loss = self.shared_objective(frames, leads, shift, portion)
         self.network.zero_grad()
-        (loss * workers.count).backward()
+        loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
-        (value,) = workers.combine([(loss + 0 * norm).item()], "SUM")
+        value = (loss + 0 * norm).item()
         if math.isfinite(value):
             for optimiser in self.optimisers:
                 optimiser.param_groups[0]["lr"] = self.recipe.rate(fraction, progress.step) / 4**progress.setbacks
@@ -74,7 +75,8 @@ class Trainer:
 
     @property
     def has_diverged(self) -> bool:
-        return self.progress.setbacks > _MOST_SETBACKS
+        never_finite = self.progress.epoch and math.isnan(self.progress.first_loss)
+        return bool(never_finite) or self.progress.setbacks > _MOST_SETBACKS
 
     def _set_back(self, reason: str) -> None:
         self.network.load_state_dict(self.best)
@@ -82,7 +84,7 @@ class Trainer:
         self.progress.setbacks += 1
         if self.has_diverged:
             raise FloatingPointError(
-                f"Training diverged {self.progress.setbacks} times, the last because {reason}. Lower learning_rate, "
+                f"Training diverged and did not recover: {reason}. Lower learning_rate, "
                 "or rescale the fields if this is the paper preset, which does not scale them itself."
             )
 
@@ -120,6 +122,8 @@ class Trainer:
         row = dict(training_loss=training, validation_loss=loss, validation_error=error)
         curve.append(dict(step=progress.step, seconds=progress.seconds, **row))
         progress.epoch, progress.batch, progress.loss_sum = progress.epoch + 1, 0, 0.0
+        if self.has_diverged:
+            self._set_back("its loss was not finite at any step")
 
     def snapshot(self) -> dict[str, Tensor]:
         """Note the progress in the model's record, and give the tensors that make its file a checkpoint."""

@@ -11,7 +11,7 @@ import os
 
 import torch
 import torch.distributed as distributed
-from torch import nn
+from torch import Tensor, nn
 
 # %% ../../nbs/api/training/workers.ipynb #b377d7ba
 def choose_device(device: str | torch.device | None) -> torch.device:
@@ -46,6 +46,14 @@ class Workers:
         tensor = torch.tensor(values, dtype=torch.float64, device=self.device)
         distributed.all_reduce(tensor, getattr(distributed.ReduceOp, how))
         return tensor.tolist()
+
+    def total(self, values: Tensor) -> Tensor:
+        """The sum over the workers. Its gradient is this worker's part, scaled so that the average is the whole."""
+        if self.count == 1:
+            return values
+        summed = values.detach().clone()
+        distributed.all_reduce(summed)
+        return summed + self.count * (values - values.detach())
 
     def wait(self) -> None:
         self.combine([0.0], "SUM")
