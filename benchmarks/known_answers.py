@@ -32,7 +32,7 @@ class Case:
     constants: dict[str, float] = field(default_factory=dict)
     others: Callable[[xr.Dataset], list[xr.DataArray]] = lambda spectrum: []  # also true, but not sought
     n_trajectories: int = 48
-    seconds: float = 10
+    seconds: float = 8
     delays: int = 1
     noise: float = 0.0
 
@@ -117,9 +117,10 @@ CASES = {
     "heat_walls": linear_case(**PLANE, boundary=("no_flux", "fixed"), diffusivity=0.1),
     "wave": wave_case(),
     "advection_noisy": linear_case(**PLANE, noise=0.1, diffusivity=0.02, velocity=(0.7, -0.4)),
-    "white_noise": Case(white_noise, lambda spectrum: []),
+    "white_noise": Case(white_noise, lambda _: []),
     "unstable": Case(turing, turing_rates),
     "burgers": burgers_case(),
+    "turbulence": Case(partial(lk.simulate, "navier_stokes", viscosity=1e-5, resolution=64), lambda _: [], seconds=40),
     **{f"fibre_{-beta2}": fibre_case(beta2) for beta2 in (-10, -20, -30)},
 }
 
@@ -139,6 +140,7 @@ def score_eigenvalues(case: Case, spectrum: xr.Dataset, excited: np.ndarray) -> 
         return scores | {"worst_error": distance.min(1)[growing & excited[:, None]].max()}
     heaviest = np.argsort(-spectrum.weight.values)[:, : len(principal)]
     errors = np.take_along_axis(distance[..., : len(principal)], heaviest[..., None], 1).min(1)[excited]
+    scores["leading_error"] = errors[spectrum.share.values[excited].argmax()].max()  # at the strongest wavevector
     scores["trusted_share"] = np.take_along_axis(trusted, heaviest, 1)[excited].mean()
     return scores | {"n_excited": int(excited.sum()), "worst_error": errors.max(), "median_error": np.median(errors)}
 

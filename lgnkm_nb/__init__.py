@@ -1,5 +1,6 @@
 """Stable Koopman generators, spectra and forecasts from trajectories."""
 
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -27,11 +28,12 @@ __all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
-    if name in _MODULES:
-        return import_module(f".{_MODULES[name]}", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with warnings.catch_warnings():  # the libraries behind it add warning filters as they load
+        module = import_module(f".{(_HOMES | _MODULES)[name]}", __name__)
+    globals()[name] = getattr(module, name) if name in _HOMES else module
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

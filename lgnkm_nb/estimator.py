@@ -87,7 +87,10 @@ class LGNKM:
 
     @classmethod
     def paper(cls, n_in: int = 10, n_out: int = 10, **overrides: Any) -> "LGNKM":
-        """The paper's architecture and recipe. It takes the arguments of `LGNKM` as overrides."""
+        """The paper's architecture and recipe. It takes the arguments of `LGNKM` as overrides.
+
+        It does not scale the data. Given five trajectories or more, it trains on the first window of each alone.
+        """
         preset: dict[str, Any] = dict(rank=32, modes=12, width=32, depth=2, hidden=128, generator="laplacian")
         preset.update(consistency=0.0, batch_size=10, learning_rate=1e-3)
         model = cls(n_in, n_out, **(preset | overrides))

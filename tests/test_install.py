@@ -11,12 +11,14 @@ import pytest
 ROOT = Path(__file__).parents[1]
 EXTRAS = "holoviews bokeh panel matplotlib ot joblib sklearn h5netcdf cftime zarr ipywidgets IPython nbdev fastcore"
 SCRIPT = f"""
-import os, sys
+import os, sys, warnings
+filters = list(warnings.filters)
 sys.modules.update(dict.fromkeys({EXTRAS.split()}))
 import lgnkm_nb as lk
 assert lk.__file__.startswith(os.environ["PYTHONPATH"]) and "torch" not in sys.modules
 fields = lk.simulate("advection_diffusion", diffusivity=0.03, n_trajectories=6, shape=16)
 lk.LGNKM(2, 2).fit(fields, epochs=1).save("model.safetensors")
+assert warnings.filters == filters
 print(round(float(lk.load("model.safetensors").coefficients().diffusivity[0]), 4))
 """
 

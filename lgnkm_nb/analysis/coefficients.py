@@ -65,7 +65,7 @@ def _decay(k: np.ndarray, rate: np.ndarray, error: np.ndarray) -> tuple[dict[str
 def _laws(components: dict[str, np.ndarray], k: np.ndarray, is_complex: bool) -> dict[str, np.ndarray]:
     """Candidate dispersion laws. The first is used unless another is clearly better."""
     even = {"k^2": k**2, "k": k, "k^0.5": k**0.5, "k^4": k**4}
-    odd = {}
+    odd: dict[str, np.ndarray] = {}
     for name, along in components.items():
         odd |= {f"{name}^3": along**3, f"{name}*k": along * k, f"{name}/k^2": along / np.where(k > 0, k, 1) ** 2}
         odd |= {f"{name}*k^2": along * k**2}

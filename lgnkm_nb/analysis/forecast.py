@@ -31,8 +31,8 @@ def matching(fitted: Fitted, fields: xr.DataArray) -> Trajectories:
     ):
         if most < modes:
             raise ValueError(
-                f"Expected a grid that resolves the model's {modes} modes along {axis.name}, but its {axis.size} points "
-                f"resolve {most}. Pass fields with at least {trained.size} points there, or fit a model with fewer modes."
+                f"Expected a grid that resolves the model's {modes} modes along {axis.name}, but its "
+                f"{axis.size} points resolve {most}. Pass fields with {trained.size} or more, or fit with fewer modes."
             )
     return data
 
@@ -55,7 +55,7 @@ Chunks = Iterator[tuple[Any, Tensor]]  # positions among the lead times, and the
 
 
 class Encoded:
-    """The last `n_in` frames of each trajectory of a history. Forecasts are laid out like it, with `lead` for `time`."""
+    """The last `n_in` frames of each trajectory of a history. Forecasts have `lead` for its `time`."""
 
     def __init__(self, fitted: Fitted, history: xr.DataArray, *, keep: bool = True) -> None:
         self.fitted, self.data, n_in = fitted, matching(fitted, history), fitted.settings.n_in
@@ -119,7 +119,7 @@ class Encoded:
 # %% ../../nbs/api/analysis/forecast.ipynb #92beaabd
 @torch.no_grad()
 def forecast_error(fitted: Fitted, fields: xr.DataArray, *, persistence: bool = False) -> float:
-    """The mean relative L2 error of `n_out` frames after each trajectory's first `n_in`, or that of repeating the last."""
+    """The mean relative L2 error of the `n_out` frames after each trajectory's first `n_in`."""
     data, network, n_in, n_out = matching(fitted, fields), fitted.network, fitted.settings.n_in, fitted.settings.n_out
     errors = []
     for piece in pieces(cut(data, n_in + n_out, first_only=True), how_many(data, n_out, 2**18)):

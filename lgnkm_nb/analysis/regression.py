@@ -28,9 +28,13 @@ def gram(*terms: tuple[np.ndarray, Sequence[int]]) -> np.ndarray:
     shifts = [shift for _, some in terms for shift in some]
     first, n_rows = min(shifts), terms[0][0].shape[2] - (max(shifts) - min(shifts))
     columns = [series[:, :, shift - first : shift - first + n_rows] for series, some in terms for shift in some]
-    rows = np.concatenate([*columns, np.ones((*columns[0].shape[:3], 1))], -1, dtype=complex)
-    rows = rows.reshape(len(rows), -1, rows.shape[-1])
-    return adjoint(rows) @ rows
+    columns.append(np.broadcast_to(1.0, (*columns[0].shape[:3], 1)))
+    size, sums = max(1, 2**20 // sum(column[0].size for column in columns)), []
+    for some in (slice(start, start + size) for start in range(0, len(columns[0]), size)):
+        rows = np.concatenate([column[some] for column in columns], -1, dtype=complex)
+        rows = rows.reshape(len(rows), -1, rows.shape[-1])
+        sums.append(adjoint(rows) @ rows)
+    return np.concatenate(sums)
 
 
 def covariance(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -23,7 +23,7 @@ from ..training.sampling import how_many, pieces, read_scaled, sample
 # %% ../../nbs/api/analysis/residuals.ipynb #86a190b6
 @torch.no_grad()
 def eigenpairs(network: Network) -> tuple[np.ndarray, np.ndarray]:
-    """Eigenvalues (wavevector, branch) per frame and unit eigenvectors (wavevector, channel, branch), in a fixed order."""
+    """Eigenvalues (wavevector, branch) per frame and unit eigenvectors (wavevector, channel, branch), sorted."""
     generator, n, tied = network.generator, network.generator.uncoupled, network.generator.tied
     diagonals, which = generator.diagonals().cpu().to(torch.complex128), generator.which.cpu()
     matrices = generator.coupling().cpu()[n:, n:] + torch.diag_embed(diagonals[:, n:])

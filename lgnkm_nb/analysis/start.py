@@ -192,7 +192,7 @@ def _linearise(basis: Basis, series: np.ndarray, products: np.ndarray | None, n_
 
 # %% ../../nbs/api/analysis/start.ipynb #78f685d4
 def measure_start(basis: Basis, runs: Tensor, n_in: int, room: int, branches: int | None = None) -> Start:
-    """The start for scaled `runs` (run, time, *grid, channel), in at most `room` anchors or exactly these `branches`."""
+    """The start for scaled `runs` (run, time, *grid, channel), in at most `room` anchors or these `branches`."""
     channels, series = runs.shape[-1], series_of(basis, runs)
     if channels**2 <= room and (branches or 0) % channels == 0:
         most = min(3, n_in, room // channels**2, max(1, runs.shape[1] - 2))

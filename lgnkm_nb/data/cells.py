@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['number', 'decimal_mark', 'is_time', 'times']
 
-# %% ../../nbs/api/data/cells.ipynb #9f690f62
+# %% ../../nbs/api/data/cells.ipynb #8e3c2d65
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,18 +18,18 @@ from .coordinates import time_coordinate
 
 # %% ../../nbs/api/data/cells.ipynb #e2642fc5
 def _pattern(decimal: str, other: str) -> re.Pattern:
-    whole = rf"[1-9]\d{{0,2}}(?:[{other}'’\s]\d{{3}})+|\d+"
+    whole = rf"[1-9]\d{{0,2}}(?:[{other}'’ ]\d{{3}})+|\d+"
     return re.compile(rf"[-+]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eEdD][-+]?\d+)?", re.ASCII)
 
 
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_SIGNS = str.maketrans("−–\u00a0\u202f\u2009", "--   ")
+_SIGNS = str.maketrans("−–", "--")
 _PLAIN = {".": str.maketrans("dD", "ee", ",'’ "), ",": str.maketrans(",dD", ".ee", ".'’ ")}
 
 
 def number(cell: str, decimal: str = ".") -> float | None:
     """The value of `cell` with this decimal mark, or None if it isn't a number."""
-    text = cell if cell.isascii() else cell.translate(_SIGNS)
+    text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_SIGNS)
     if _NUMBER[decimal].fullmatch(text):
         return float(text.translate(_PLAIN[decimal]))
     if text.endswith("%") and (value := number(text[:-1].strip(), decimal)) is not None:

@@ -45,34 +45,51 @@ def _delimiter(text: str) -> str:
     good = [delimiter for delimiter, value in scores.items() if value > 0.6 * max(*scores.values(), 2)]
     return good[0] if good else ";"
 
+# %% ../../nbs/api/data/tables.ipynb #f165f541
+_TIME = re.compile(
+    r"(?:(?:elapsed[ _]?)?time(?:stamp)?s?|t)(?:[\s_(\[/]+([µμa-z]+)[)\]]?)?|(sec)(?:ond)?s?", re.IGNORECASE
+)
+_MISSING = re.compile(r"nan?|n/a|null|#[A-Z/0]+[!?]?|[-+]?inf(inity)?", re.IGNORECASE)
+
+
+def _is_entry(cell: str) -> bool:
+    return _is_value(cell) or bool(_MISSING.fullmatch(cell))
+
+
+def _header(rows: list[Row], n_values: int) -> int | None:
+    """Its position among `rows`, which lie above the data."""
+
+    def merit(i: int) -> tuple[bool, int, int]:
+        names = {cell for cell in rows[i][1] if cell and not _is_entry(cell)}
+        return not all(re.fullmatch(r"[(\[].*[)\]]", name) for name in names), len(names), i
+
+    least = max(n_values - 1, min(n_values, 2))
+    # The column of row numbers often has no name.
+    full = [i for i, (_, row) in enumerate(rows) if sum(map(bool, row)) + (not row[0]) >= least]
+    return max(full, key=merit, default=None)
+
 # %% ../../nbs/api/data/tables.ipynb #0fc8fc23
 def _header_and_body(rows: list[Row]) -> tuple[list[str], list[Row]]:
-    counts = [sum(map(_is_value, row)) for _, row in rows[:200]]
+    is_comment = [row[0].startswith(("#", "%")) and not _is_entry(row[0]) for _, row in rows[:200]]
+    counts = [0 if comment else sum(map(_is_entry, row)) for comment, (_, row) in zip(is_comment, rows)]
     if not any(counts):
         raise ValueError("it has no numbers. Expected a row for each time and a column for each channel.")
     usual = Counter(filter(None, counts)).most_common(1)[0][0]
-    start = next(i for i, count in enumerate(counts) if count > usual / 2 and not rows[i][1][0].startswith("#"))
-    first = [cell for cell in rows[start][1] if cell]
-    # pandas numbers its columns from 0, and writes the numbers as a header.
-    start += len(first) > 1 and first == list(map(str, range(len(first)))) and not _above(rows[:start], usual)
+    start = next(i for i, count in enumerate(counts) if count > usual / 2)
+    header, first = _header(rows[:start], usual), [cell for cell in rows[start][1] if cell]
+    # Channels may be numbered: from 0 by pandas, or in any way after the name of the time.
+    if _TIME.fullmatch(first[0]) or (header is None and len(first) > 1 and first == list(map(str, range(len(first))))):
+        header, start = start, start + 1
+    elif header is not None:
+        start = next(i for i in range(header + 1, start + 1) if counts[i])
     end = len(rows)
-    while not any(map(_is_value, rows[end - 1][1])) and sum(map(bool, rows[end - 1][1])) == 1:
-        if re.fullmatch(r"nan?|n/a|#\S+|-?inf", "".join(rows[end - 1][1]), re.IGNORECASE):
-            break  # a missing value is no note
+    while sum(map(bool, rows[end - 1][1])) == 1 and not any(map(_is_entry, rows[end - 1][1])):
         end -= 1
-    return _above(rows[:start], usual) or [], rows[start:end]
-
-
-def _above(rows: list[Row], n_values: int) -> list[str] | None:
-    """The header among the rows above the data."""
-
-    def merit(row: list[str]) -> tuple[bool, int]:
-        names = [cell for cell in row if cell]
-        return not all(re.fullmatch(r"[(\[].*[)\]]", name) for name in names), len(set(names))
-
-    full = [row for _, row in reversed(rows) if sum(map(bool, row)) >= max(n_values - 1, min(n_values, 2))]
-    header = max(full or [row for _, row in rows[-1:] if len(row) > 1 and not row[0]], key=merit, default=None)
-    return header and [header[0].lstrip("#% "), *header[1:]]
+    if start >= end:
+        raise ValueError("it has a header and no data.")
+    names = [""] if header is None else rows[header][1]
+    names = names[1:] if names[0] in ("#", "%") and len(names) > len(rows[start][1]) else names  # numpy's comment mark
+    return [] if header is None else [names[0].lstrip("#% "), *names[1:]], rows[start:end]
 
 # %% ../../nbs/api/data/tables.ipynb #e06ef809
 @dataclass(frozen=True)
@@ -80,6 +97,11 @@ class Column:
     name: str
     cells: list[str]
     lines: list[int]
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it holds remarks or labels. Numbers with a unit after each don't count."""
+        return not any(map(_is_entry, self.cells)) and not all(re.match(r"\W*\d", cell) for cell in self.cells)
 
     def numbers(self, decimal: str) -> np.ndarray:
         values = [number(cell, decimal) for cell in self.cells]
@@ -101,17 +123,12 @@ def _columns(header: list[str], body: list[Row]) -> list[Column]:
         header = ["", *header]  # R leaves out the name of the column of row names
     elif width > (named or Counter(widths).most_common(1)[0][0]):
         line = body[widths.index(width)][0]
-        raise ValueError(
-            f"line {line} has {width} cells, more than the table has columns. Is a decimal comma unquoted?"
-        )
+        raise ValueError(f"line {line} has {width} cells, more than there are columns. Is a decimal comma unquoted?")
     lines, names = [line for line, _ in body], header + [""] * width
     cells = ([row[i] if i < len(row) else "" for _, row in body] for i in range(max(width, named)))
     return [Column(name, column, lines) for name, column in zip(names, cells) if name or any(column)]
 
 # %% ../../nbs/api/data/tables.ipynb #83b49ce4
-_TIME = re.compile(
-    r"(?:(?:elapsed[ _]?)?time(?:stamp)?s?|t)(?:[\s_(\[/]+([µμa-z]+)[)\]]?)?|(sec)(?:ond)?s?", re.IGNORECASE
-)
 _UNITS = {
     "s": 1.0,
     "sec": 1.0,
@@ -154,6 +171,9 @@ def _pick(columns: list[Column], key: str | int) -> Column:
 # %% ../../nbs/api/data/tables.ipynb #15364891
 def _time(column: Column, rows: np.ndarray, decimal: str) -> xr.Variable:
     if is_time(column.cells[0]):
+        if strays := [i for i in rows if not is_time(column.cells[i])]:
+            line, cell = column.lines[strays[0]], column.cells[strays[0]]
+            raise ValueError(f"line {line} has {cell[:40]!r} where a date or time was expected. Delete the row.")
         return times([column.cells[i] for i in rows])
     values, unit = column.numbers(decimal)[rows], _unit(column)
     even = np.linspace(values[0], values[-1], len(values))
@@ -173,8 +193,8 @@ def _without_counter(columns: list[Column], rows: np.ndarray, decimal: str, may_
         return columns[1:]
     if may_be_time and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.01, atol=0):
         raise ValueError(
-            f"its first column, {first.name or 0!r}, rises in even steps of {steps[0]:g}. Pass time={first.name or 0!r} "
-            "if it is the time, or time=False if it is a channel."
+            f"its first column rises in even steps of {steps[0]:g}. Pass time={first.name or 0!r} if it is the time, "
+            "or time=False if it is a channel."
         )
     return columns
 
@@ -210,12 +230,12 @@ def read_table(
     labels = np.array(trial.cells if trial else [""] * len(columns[0].cells))
     trials = [np.flatnonzero(labels == label) for label in dict.fromkeys(labels)]
     if names is None:
-        rest = [one for one in columns if one is not clock and one is not trial and not is_time(one.cells[0])]
+        rest = [one for one in columns if one not in (clock, trial) and not one.is_text and not is_time(one.cells[0])]
         channels = rest if time is False else _without_counter(rest, trials[0], decimal, may_be_time=clock is None)
     else:
         channels = [_pick(columns, name) for name in names]
     if not channels:
-        raise ValueError("it has a time column and no channels. Pass time=False to read that column as a channel.")
+        raise ValueError("it has no channels. If its time column is one, pass time=False.")
     values = np.column_stack([column.numbers(decimal) for column in channels])
     parts = [xr.DataArray(values[rows], dims=("time", "channel")) for rows in trials]
     if clock and dt is None:

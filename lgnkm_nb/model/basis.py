@@ -110,7 +110,7 @@ class Basis(nn.Module):
         numbers = np.array(list(product(*self.bands)), dtype=np.int64)
         multiplicity = np.ones(len(numbers)) if is_complex else _multiplicity(numbers[:, periodic], selection)
         listed = np.flatnonzero(multiplicity)
-        is_real = ~numbers[:, periodic].any(1) & (not is_complex)
+        is_real = (abs(numbers[:, periodic]).sum(1) == 0) & (not is_complex)
         for name, values in dict(numbers=numbers, multiplicity=multiplicity.astype(int), is_real=is_real).items():
             self.register_buffer(name, torch.tensor(values[listed]), persistent=False)
         self.register_buffer("listed", torch.tensor(listed), persistent=False)

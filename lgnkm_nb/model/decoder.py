@@ -5,39 +5,51 @@
 # %% auto #0
 __all__ = ['Decoder']
 
-# %% ../../nbs/api/model/decoder.ipynb #a99b6511
+# %% ../../nbs/api/model/decoder.ipynb #ed08d5c0
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-# %% ../../nbs/api/model/decoder.ipynb #3caa3155
+# %% ../../nbs/api/model/decoder.ipynb #c86dd4d6
 _CACHED_VALUES = 2**17
 
 
+def _pieces(latent: Tensor, first: Tensor) -> Iterator[tuple[slice, Tensor, Tensor, Tensor, Tensor]]:
+    """Rows of `latent`, their values with a column of ones for the bias, then h, GELU(h) and a spare array."""
+    size = max(1, _CACHED_VALUES // len(first))
+    padded, buffers = latent.new_ones(size, first.shape[1]), latent.new_empty(3, size, len(first))
+    for start in range(0, len(latent), size):
+        rows, count = slice(start, start + size), min(size, len(latent) - start)
+        piece, (hidden, active, spare) = padded[:count], buffers[:, :count]
+        piece[:, :-1] = latent[rows]
+        torch.mm(piece, first.T, out=hidden)
+        yield rows, piece, hidden, torch.ops.aten.gelu.out(hidden, out=active), spare
+
+# %% ../../nbs/api/model/decoder.ipynb #3caa3155
 class _InPieces(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, latent: Tensor, first: Tensor, bias: Tensor, second: Tensor) -> Tensor:
-        ctx.save_for_backward(latent, first, bias, second)
-        pieces = latent.split(max(1, _CACHED_VALUES // len(first)))
-        return torch.cat([second @ gelu(torch.addmm(bias[:, None], first, piece.T)) for piece in pieces], 1).T
+    def forward(ctx: Any, latent: Tensor, first: Tensor, second: Tensor) -> Tensor:
+        ctx.save_for_backward(latent, first, second)
+        return torch.cat([active @ second.T for _, _, _, active, _ in _pieces(latent, first)])
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, ...]:
-        latent, first, bias, second = ctx.saved_tensors
-        to_latent = torch.empty_like(latent)
-        to_first, to_bias, to_second = map(torch.zeros_like, (first, bias, second))
-        size = max(1, _CACHED_VALUES // len(first))
-        for piece, incoming, outgoing in zip(latent.split(size), gradient.split(size), to_latent.split(size)):
-            hidden = torch.addmm(bias[:, None], first, piece.T)
-            to_second.T.addmm_(gelu(hidden), incoming)
-            to_hidden = torch.ops.aten.gelu_backward(second.T @ incoming.T, hidden)
-            to_first.addmm_(to_hidden, piece)
-            to_bias += to_hidden.sum(1)
-            torch.mm(to_hidden.T, first, out=outgoing)
-        return to_latent, to_first, to_bias, to_second
+        latent, first, second = ctx.saved_tensors
+        to_latent, to_first, to_second = (
+            latent.new_zeros(shape) for shape in (latent.shape, first.T.shape, second.shape)
+        )
+        weights = first[:, :-1].contiguous()
+        for rows, piece, hidden, active, spare in _pieces(latent, first):
+            to_second.addmm_(gradient[rows].T, active)
+            torch.mm(gradient[rows], second, out=spare)
+            to_hidden = torch.ops.aten.gelu_backward.grad_input(spare, hidden, grad_input=active)
+            to_first.addmm_(piece.T, to_hidden)
+            torch.mm(to_hidden, weights, out=to_latent[rows])
+        return to_latent, to_first.T, to_second
 
 # %% ../../nbs/api/model/decoder.ipynb #59c77a50
 class Decoder(nn.Module):
@@ -51,7 +63,8 @@ class Decoder(nn.Module):
         points = latent.reshape(-1, latent.shape[-1])
         if latent.device.type != "cpu" or len(points) * self.first.out_features <= 2 * _CACHED_VALUES:
             return self.second(gelu(self.first(latent)))
-        values = _InPieces.apply(points, self.first.weight, self.first.bias, self.second.weight)
+        first = torch.cat([self.first.weight, self.first.bias[:, None]], 1)
+        values = _InPieces.apply(points, first, self.second.weight)
         return (values + self.second.bias).reshape(*latent.shape[:-1], -1)
 
     def mean_jacobian(self, latent: Tensor) -> Tensor:

@@ -73,9 +73,6 @@ class _Segments:
     def at(self, powers: Tensor, fractions: Tensor, which: Tensor | slice) -> Tensor:
         return _taylor(powers, fractions) * torch.exp(fractions.T[:, None, :, None] * self.centre[which])
 
-    def end(self, powers: Tensor, which: Tensor | slice) -> Tensor:
-        return self.at(powers, self.coupling.new_ones(1, 1), which)[0]
-
 # %% ../../nbs/api/model/exponential.ipynb #b165124a
 def _by_series(segments: _Segments, which: Tensor | slice, vectors: Tensor, whole: Tensor, fractions: Tensor) -> Tensor:
     """March the vectors from segment to segment, and read off each lead time in the one that holds it."""
@@ -87,8 +84,17 @@ def _by_series(segments: _Segments, which: Tensor | slice, vectors: Tensor, whol
             values = segments.at(powers, fractions[:, leads], which) * inside.T[leads, None, :, None]
             result.index_add_(0, leads, values)
         if index + 1 < segments.count:
-            vectors = segments.end(powers, which)
+            vectors = segments.at(powers, fractions.new_ones(1, 1), which)[0]
     return result
+
+# %% ../../nbs/api/model/exponential.ipynb #5d9c95cd
+def _segment_matrices(segments: _Segments) -> Tensor:
+    """The exponential over one segment, (generator, rank, rank): a short series over a sixteenth of it, squared."""
+    small = (segments.coupling + torch.diag_embed(segments.diagonal.T)) / 16
+    matrices = identity = torch.eye(small.shape[-1], dtype=small.dtype, device=small.device).expand_as(small)
+    for order in range(_n_terms(_REACH / 16, segments.coupling.dtype) - 2, 0, -1):
+        matrices = torch.baddbmm(identity, small, matrices, alpha=1 / order)
+    return torch.linalg.matrix_power(matrices, 16) * segments.centre.exp()[:, None, None]
 
 # %% ../../nbs/api/model/exponential.ipynb #d261a0ff
 def _by_squaring(
@@ -97,20 +103,21 @@ def _by_squaring(
     """Take the fraction of a segment by series, then the whole segments one binary digit at a time."""
     result = segments.at(segments.powers(vectors, which), fractions, which)
     n_leads, rank, batch, n_wavevectors = result.shape
-    result = result.permute(3, 1, 0, 2).reshape(n_wavevectors, rank, -1).contiguous()
-    whole = whole.T.expand(n_leads, batch).flatten()
-    identity = torch.eye(rank).to(segments.diagonal)[..., None].expand(-1, -1, len(segments.centre))
-    matrices = segments.end(segments.powers(identity, slice(None)), slice(None)).permute(2, 0, 1).contiguous()
+    result = result.permute(3, 0, 2, 1).reshape(n_wavevectors, -1, rank)
+    whole, matrices = whole.T.expand(n_leads, batch).reshape(-1, 1), _segment_matrices(segments).mT
+    if splits := result.is_complex() and not matrices.is_complex():  # real matrices act on each part alone
+        result, whole = torch.cat([result.real, result.imag], 1), whole.repeat(2, 1)
     negligible = torch.finfo(fractions.dtype).tiny ** 0.5
     for digit in range(int(segments.count - 1).bit_length()):
         if digit:
             matrices = matrices @ matrices
         entries = _as_real(matrices.detach())
-        entries.copy_(torch.nn.functional.hardshrink(entries, negligible))  # subnormal numbers are very slow
+        torch.ops.aten.hardshrink.out(entries, negligible, out=entries)  # subnormal numbers are very slow
         odd = (whole / 2.0**digit).floor() % 2 == 1
         if odd.any():
-            result = torch.where(odd, matrices[which].to(result.dtype) @ result, result)
-    return result.reshape(n_wavevectors, rank, n_leads, batch).permute(2, 1, 3, 0)
+            result = torch.where(odd, result @ matrices[which], result)
+    result = torch.complex(*result.chunk(2, 1)) if splits else result
+    return result.reshape(n_wavevectors, n_leads, batch, rank).permute(1, 3, 2, 0)
 
 # %% ../../nbs/api/model/exponential.ipynb #467eb6d7
 def _series_is_cheaper(segments: _Segments, vectors: Tensor, n_leads: int) -> bool:
@@ -119,7 +126,7 @@ def _series_is_cheaper(segments: _Segments, vectors: Tensor, n_leads: int) -> bo
     term = 2 * vectors.numel() * (rank + 24) + call
     matrix = _as_real(segments.diagonal).numel() * rank * (rank + 24) + call
     digits = math.log2(segments.count)
-    squaring = segments.n_terms * (term + matrix) + digits * 2 * (matrix + n_leads * term)
+    squaring = segments.n_terms * term + 10 * matrix + digits * 2 * (matrix + n_leads * term)
     return segments.count * segments.n_terms * term <= squaring
 
 # %% ../../nbs/api/model/exponential.ipynb #68f5b1fb

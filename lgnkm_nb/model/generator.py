@@ -80,7 +80,7 @@ class Generator(nn.Module):
         self.register_buffer("travels", ~basis.is_real[:, None], persistent=False)
         self.change = nn.Parameter(torch.zeros_like(start))
         with torch.no_grad():  # frequencies of up to about one turn in the timescale
-            self.P *= 100 * 2 / (timescale * self.rank**0.5)
+            self.P.mul_(100 * 2 / (timescale * self.rank**0.5))
 
     def coupling(self) -> Tensor:
         """The part that all wavevectors share, (rank, rank)."""
@@ -92,7 +92,7 @@ class Generator(nn.Module):
     def diagonals(self) -> Tensor:
         """The distinct diagonals; wavevector k has row `which[k]`."""
         if self.kind == "free":
-            change = self.change
+            change: Tensor = self.change
             if self.tied > 1:
                 shared = change[:, : self.uncoupled : self.tied].repeat_interleave(self.tied, 1)
                 change = torch.cat([shared, change[:, self.uncoupled :]], 1)

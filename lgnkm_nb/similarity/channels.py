@@ -35,9 +35,9 @@ def principal(recording: Recording, *, whiten: bool) -> Recording:
     )
 
 # %% ../../nbs/api/similarity/channels.ipynb #3de0a82a
-def resampled(recording: Recording, dt: float) -> Recording:
+def resampled(recording: Recording, dt: float | None) -> Recording:
     """`recording` at the longer time step `dt`."""
-    if recording.time_units == "frame" or recording.dt > 0.999 * dt:
+    if dt is None or recording.time_units == "frame" or recording.dt > 0.999 * dt:
         return recording
     from scipy.signal import resample_poly  # slow to import, and seldom needed
 
@@ -110,7 +110,7 @@ def damped(recording: Recording, most: int) -> Recording:
     return replace(recording, samples=recording.samples @ scaling[:, :most])
 
 # %% ../../nbs/api/similarity/channels.ipynb #84160026
-def prepared(recording: Recording, *, dt: float, whiten: bool, repeats: bool, n_channels: int) -> Recording:
+def prepared(recording: Recording, *, dt: float | None, whiten: bool, repeats: bool, n_channels: int) -> Recording:
     """All of the above, in order, keeping the first `n_channels`."""
     recording = resampled(principal(recording, whiten=whiten), dt)
     if whiten:

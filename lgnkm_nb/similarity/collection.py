@@ -125,7 +125,9 @@ def checked(system: Any) -> Recording:
     return recording
 
 # %% ../../nbs/api/similarity/collection.ipynb #7fe83308
-def _series_ready(settings: Settings, recordings: list[Recording], dt: float, run: Runner) -> tuple[Settings, list]:
+def _series_ready(
+    settings: Settings, recordings: list[Recording], dt: float | None, run: Runner
+) -> tuple[Settings, list]:
     whiten = settings.whiten
     if whiten is None:
         whiten = all(len(one.samples) >= 10 * varying(one.samples).sum() for one in recordings)
@@ -140,7 +142,9 @@ def _series_ready(settings: Settings, recordings: list[Recording], dt: float, ru
     return replace(settings, window=window, hop=hop, whiten=whiten, bands=False), recordings
 
 
-def _bands_ready(settings: Settings, recordings: list[Recording], dt: float, run: Runner) -> tuple[Settings, list]:
+def _bands_ready(
+    settings: Settings, recordings: list[Recording], dt: float | None, run: Runner
+) -> tuple[Settings, list]:
     if settings.whiten or not all(one.grid for one in recordings):
         raise ValueError("With bands=True every system must be fields, and whiten must be left off. Pass bands=False.")
     recordings = run(partial(resampled, dt=dt), recordings)
@@ -155,4 +159,4 @@ def fit_collection(settings: Settings, systems: Iterable, run: Runner) -> tuple[
     by_bands = not settings.whiten and all(one.grid for one in recordings) if settings.bands is None else settings.bands
     settings, recordings = (_bands_ready if by_bands else _series_ready)(settings, recordings, dt, run)
     fits = run(partial(_fit_bands if by_bands else _fit_series, settings), recordings, "Fitting")
-    return fits, settings.attrs() | {"dt": dt, "time_units": units}
+    return fits, settings.attrs() | {"dt": dt or 1.0, "time_units": units}

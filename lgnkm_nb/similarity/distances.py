@@ -55,7 +55,7 @@ def _summaries(systems: list, method: str | Settings, p: float, run: Runner) -> 
         recordings = run(checked, systems)
         dt, units = common_step([(one.dt, one.time_units) for one in recordings])
         recordings = run(lambda one: principal(resampled(one, dt), whiten=False), recordings)
-        return recordings, partial(baseline, name=method), {"method": method, "dt": dt, "time_units": units}
+        return recordings, partial(baseline, name=method), {"method": method, "dt": dt or 1.0, "time_units": units}
     fits, attrs = fit_collection(settings_of(method), systems, run)
     measures = [folded(fit.modes.multipliers, fit.weights) for fit in fits]
     attrs |= {"method": "koopstd", "p": p, "n_departures": sum(fit.is_departure for fit in fits)}

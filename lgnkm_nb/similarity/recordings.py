@@ -72,8 +72,8 @@ def as_recording(system: Any) -> Recording:
     return Recording(_real(samples), lengths, *time_step(series))
 
 # %% ../../nbs/api/similarity/recordings.ipynb #daf2e5bb
-def common_step(steps: list[tuple[float, str]], pinned: float | None = None) -> tuple[float, str]:
-    """The time step and unit to compare at, from each system's own."""
+def common_step(steps: list[tuple[float, str]], pinned: float | None = None) -> tuple[float | None, str]:
+    """The time step and unit to compare at, from each system's own. None means sample by sample."""
     known = [dt for dt, units in steps if units != "frame"]
     named = {units for _, units in steps} - {"frame", ""}
     is_partial = len(known) < len(steps) and pinned is None
@@ -84,4 +84,4 @@ def common_step(steps: list[tuple[float, str]], pinned: float | None = None) -> 
         )
     if pinned is not None and known and pinned < 0.999 * max(known):
         raise ValueError(f"Expected dt of at least {max(known):g}, the longest of the systems' steps, got {pinned:g}.")
-    return (1.0, "frame") if is_partial else (pinned or max(known), "".join(named))
+    return (None, "frame") if is_partial else (pinned or max(known), "".join(named))

@@ -107,7 +107,7 @@ def covering_modes(grid: Grid, frames: Tensor) -> tuple[int, ...]:
 
 def choose_modes(grid: Grid, modes: int | Sequence[int], paper: bool = False) -> tuple[int, ...]:
     """The modes that were asked for, cut down to what the grid resolves."""
-    wanted = np.asarray(modes).tolist() if np.ndim(modes) else [modes] * len(grid.axes)
+    wanted: list = np.asarray(modes).tolist() if np.ndim(modes) else [modes] * len(grid.axes)
     for number in wanted:
         check_number("modes", number, 1)
     if len(wanted) != len(grid.axes):
@@ -162,9 +162,8 @@ def check_memory(n_bytes: float, what: str, remedy: str, device: torch.device | 
     else:
         available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if n_bytes > available:
-        raise ValueError(
-            f"{what} would need about {n_bytes / 1e9:,.0f} GB of memory, but there are {available / 1e9:.0f} GB. {remedy}"
-        )
+        sizes = f"about {n_bytes / 1e9:,.0f} GB of memory, but there are {available / 1e9:.0f} GB"
+        raise ValueError(f"{what} would need {sizes}. {remedy}")
 
 
 def check_size(design: Architecture, grid: Grid, batch_size: int, device: torch.device | None = None) -> None:
@@ -177,5 +176,5 @@ def check_size(design: Architecture, grid: Grid, batch_size: int, device: torch.
     inner = math.prod(design.resolution or grid.shape)
     activations = batch_size * (14 * blocks * inner + (12 * design.rank + design.hidden) * points)
     needed = 20 * weights + 4 * activations + 64 * wavevectors * design.rank**2
-    what = f"A model of rank {design.rank} and width {design.width} with modes {design.modes} on a {grid.shape} grid"
+    what = f"A model of rank {design.rank}, width {design.width} and modes {design.modes} on a {grid.shape} grid"
     check_memory(needed, what, "Lower rank, modes, width or batch_size.", device)

@@ -94,7 +94,7 @@ def train(
     callback: Callable[[xr.Dataset], object] | None = None,
     progress: bool = True,
 ) -> bool:
-    """Train on `windows`, and say whether the budget was spent. An interrupt keeps the work; SIGTERM saves and exits."""
+    """Train on `windows`, and say whether the budget was spent. SIGTERM saves the run and exits."""
     shown = progress and trainer.workers.is_first
     bar = tqdm(total=1.0, desc="fit", disable=not shown, bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}")
     loop = _Loop(trainer, windows, budget, saver, bar)

@@ -111,8 +111,9 @@ def read(path: str | os.PathLike) -> tuple[Fitted, dict[str, Tensor]]:
     """The model in a file, and the tensors of its training, if it is a checkpoint."""
     description, tensors = _open(Path(path).expanduser())
     grid = Grid.from_dict(description["grid"])
-    stored = description["architecture"].items()
-    architecture = Architecture(**{name: tuple(value) if isinstance(value, list) else value for name, value in stored})
+    stored: dict[str, Any] = description["architecture"]
+    stored |= {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+    architecture = Architecture(**stored)
     check_size(architecture, grid, batch_size=0)
     network = build(architecture)
     network.load_state_dict(section(tensors, "network"))

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Progress', 'Trainer']
 
-# %% ../../nbs/api/training/trainer.ipynb #36784c20
+# %% ../../nbs/api/training/trainer.ipynb #1343eac7
 import math
+import warnings
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -44,7 +45,8 @@ class Trainer:
         self.recipe = fitted.settings.recipe(fitted.grid)
         self.objective = Objective(self.network, self.recipe, data.mask, workers)
         self.shared_objective = workers.wrap(self.objective)
-        self.optimisers = self.recipe.optimisers(self.network)
+        with warnings.catch_warnings():  # the first optimiser imports libraries that add warning filters
+            self.optimisers = self.recipe.optimisers(self.network)
         self.progress, self.best = Progress(), self._weights()
 
     def _weights(self) -> dict[str, Tensor]:

@@ -1,0 +1,27 @@
+project:
+  type: website
+
+format:
+  html:
+    theme: default
+    html-math-method: mathml
+    toc: true
+    keep-md: true
+  commonmark: default
+
+website:
+  navbar:
+    search: true
+  sidebar:
+    style: floating
+    collapse-level: 1
+    contents:
+      - index.ipynb
+      - section: Tutorials
+        contents: tutorials/*
+      - section: Studies
+        contents: studies/*
+      - section: Reference
+        contents: api
+
+metadata-files: [nbdev.yml]
