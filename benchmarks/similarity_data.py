@@ -1,4 +1,4 @@
-"""The collections that distances are scored on. Each function's randomness comes from `seed` alone."""
+"""The collections that distances are scored on. Each function's randomness comes from its seeds alone."""
 
 import numpy as np
 from scipy.stats import ortho_group
@@ -35,11 +35,12 @@ def decision_attractors(n_systems: int, n_trials: int, seed: int) -> Labelled:
     ], kinds
 
 
-def flip_flops(n_networks: int, steps: int, seed: int) -> Labelled:
+def flip_flops(n_networks: int, steps: int, seed: int, trial_seed: int) -> Labelled:
     from lgnkm_nb.systems.flip_flop import ARCHITECTURES, flip_flop_states
 
     kinds = [kind for kind in ARCHITECTURES for _ in range(n_networks)]
-    states, accuracies = zip(*(flip_flop_states(kind, steps=steps, seed=seed + i) for i, kind in enumerate(kinds)))
+    runs = (flip_flop_states(kind, steps=steps, seed=seed + i, trial_seed=trial_seed) for i, kind in enumerate(kinds))
+    states, accuracies = zip(*runs)
     if steps and min(accuracies) < 0.99:
         raise RuntimeError(f"A network reached only {min(accuracies):.1%} accuracy.")
     return list(states), kinds

@@ -70,8 +70,7 @@ class Fit:
     def spectrum(self, attrs: dict[str, Any]) -> xr.Dataset:
         """The modes, heaviest first. `attrs` are the settings of the fit."""
         multipliers, rate = self.modes.multipliers, {"units": f"per {attrs['time_units'] or 'unit time'}"}
-        logarithms = np.log(np.abs(multipliers).clip(1e-300)) + 1j * np.angle(multipliers)
-        eigenvalues = logarithms / (attrs["hop"] * attrs["dt"])
+        eigenvalues = self.modes.rates / attrs["dt"]
         variables: dict[str, Any] = {
             "multiplier": ("mode", multipliers, {"units": "per hop"}),
             "eigenvalue": ("mode", eigenvalues, rate),

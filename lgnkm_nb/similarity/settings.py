@@ -29,9 +29,9 @@ def whole(value: Any, name: str, most: float = np.inf) -> int:
 class Settings:
     rank: int | str = "auto"  # the number of modes; "auto" keeps up to 12 that the data supports
     window: int | None = None  # samples in a frame; 1 is plain DMD, with no time-frequency step
-    hop: int | None = None  # samples between frames
+    hop: int | None = None  # samples that a multiplier spans; also those between frames, if it is at most the window
     keep: int | None = None  # the poster's selection: equal weights on this many modes of smallest residual
-    focus: float = 6.0  # how strongly the weights favour coherent modes; 0 weighs by variance alone
+    focus: float = 12.0  # how strongly the weights favour accurate modes; 0 weighs by variance alone
     whiten: bool | None = None  # by default, where every system has ten samples for each channel
     repeats: bool = True  # whether to take out the means of trials that repeat a few conditions
     bands: bool | None = None  # fit a field by bands of wavenumber; by default, where all systems are fields

@@ -43,6 +43,16 @@ def _bandwidth(covariance: np.ndarray, window: int) -> int:
     edge = np.flatnonzero(total >= 0.05 * total.max())[-1] - 2  # the estimate spreads a tone over two more bins
     return 1 + int(max(edge, peaks.max()))
 
+# %% ../../nbs/api/similarity/timescales.ipynb #85c23607
+def _relaxation_time(covariances: list[np.ndarray], memories: list[int]) -> int:
+    """That many samples, or 0 if within them the autocorrelation of any channel turns negative or rebounds."""
+    n_lags = min(int(2 * np.median(memories)), 4 * min(memories), len(covariances[0]) - 1)
+    for covariance in covariances:
+        correlation = covariance[: n_lags + 1] / np.maximum(covariance[0], 0.01 * covariance[0].max())
+        if correlation.min() < -0.1 or (correlation - np.minimum.accumulate(correlation)).max() > 0.05:
+            return 0
+    return n_lags
+
 # %% ../../nbs/api/similarity/timescales.ipynb #89a14995
 def longest_window(recordings: list[Recording]) -> int:
     # The median over samples, so that a few short trials don't shorten the window.
@@ -57,4 +67,8 @@ def window_and_hop(covariances: list[np.ndarray], longest: int, window: int | No
     if hop is None:
         bandwidths = [_bandwidth(covariance, wanted) for covariance in covariances]
         hop = max(1, int(wanted / max(1.5 * float(np.median(bandwidths)), 1.25 * max(bandwidths), 6)))
+        # Where the bandwidth sets no limit there may be no frequency to resolve, and half the window is enough.
+        if window is None and hop == wanted // 6 >= 2 and (longer := _relaxation_time(covariances, memories)) > wanted:
+            window = max(12, wanted // 2)
+            return window, longer - longer % (window // 6)
     return window or min(wanted, 128 * hop), hop

@@ -23,9 +23,19 @@ def flip_flop_task(n_trials: int, n_samples: int, rng: np.random.Generator) -> t
 
 # %% ../../nbs/api/systems/flip_flop.ipynb #2669b82c
 def flip_flop_states(
-    architecture: str, *, steps: int = 400, width: int = 32, n_trials: int = 32, n_samples: int = 100, seed: int = 0
+    architecture: str,
+    *,
+    steps: int = 400,
+    width: int = 32,
+    n_trials: int = 32,
+    n_samples: int = 100,
+    seed: int = 0,
+    trial_seed: int = 0,
 ) -> tuple[np.ndarray, float]:
-    """Train for `steps` (0 leaves it untrained). Returns states (trial, time, unit) on new trials, and bit accuracy."""
+    """Train for `steps` (0 leaves it untrained). Returns states (trial, time, unit) on new trials, and bit accuracy.
+
+    Networks with the same `trial_seed` get the same new trials, as measures that pair samples need.
+    """
     if architecture not in ARCHITECTURES:
         raise ValueError(f"Expected architecture to be one of {list(ARCHITECTURES)}, got {architecture!r}.")
     rng = np.random.default_rng(seed)
@@ -41,7 +51,7 @@ def flip_flop_states(
         (readout(network(pulses)[0]) - targets).square().mean().backward()
         torch.nn.utils.clip_grad_norm_(parameters, 1.0)
         optimiser.step()
-    pulses, targets = flip_flop_task(n_trials, n_samples, rng)
+    pulses, targets = flip_flop_task(n_trials, n_samples, np.random.default_rng([trial_seed, 1]))
     with torch.no_grad():
         states = network(pulses)[0]
         return states.numpy(), (readout(states).sign() == targets).float().mean().item()
