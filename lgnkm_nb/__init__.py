@@ -13,6 +13,8 @@ _HOMES = {
     "open_series": "data.open_series",
     "LGNKM": "estimator",
     "load": "estimator",
+    "pretrained": "models.catalogue",
+    "Symmetry": "training.symmetries",
     "linear_spectrum": "analysis.linear",
     "power_spectrum": "analysis.power",
     "coefficients": "analysis.coefficients",
@@ -21,8 +23,13 @@ _HOMES = {
     "KoopSTD": "similarity.koopstd",
     "distances": "similarity.distances",
     "compare_groups": "similarity.groups",
+    "embedding": "similarity.groups",
+    "spectra": "similarity.distances",
+    "noise_floor": "similarity.controls",
+    "surrogate_test": "similarity.controls",
+    "sweep": "similarity.controls",
 }
-_MODULES = {"nn": "model.nn", "plots": "viz.plots"}
+_MODULES = {"nn": "model.nn", "plots": "viz.plots", "widgets": "viz.widgets.index"}
 
 __all__ = [*_HOMES, *_MODULES]
 

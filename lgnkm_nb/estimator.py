@@ -30,6 +30,7 @@ from .training.design import Settings, check_number
 from .training.loop import learning_curve
 from .training.released import read_released
 from .training.storage import Fitted
+from .training.symmetries import Symmetry
 from .training.workers import choose_device
 
 if TYPE_CHECKING:
@@ -37,7 +38,12 @@ if TYPE_CHECKING:
 
 # %% ../nbs/api/estimator.ipynb #53f30dac
 def _checked_call(
-    minutes: float | None, epochs: int | None, seed: int, validation: float, freeze: str | Sequence[str]
+    minutes: float | None,
+    epochs: int | None,
+    seed: int,
+    validation: float,
+    freeze: str | Sequence[str],
+    symmetries: Sequence[Symmetry],
 ) -> dict[str, Any]:
     if epochs is None:
         minutes = 2 if minutes is None else minutes
@@ -51,8 +57,11 @@ def _checked_call(
     parts = sorted([freeze] if isinstance(freeze, str) else freeze)
     if not set(parts) <= set(fitting.PARTS):
         raise ValueError(f"Expected freeze to name parts among {list(fitting.PARTS)}, but got {freeze!r}.")
+    if not isinstance(symmetries, Sequence) or not all(isinstance(symmetry, Symmetry) for symmetry in symmetries):
+        raise ValueError(f"Expected symmetries to be a list of lk.Symmetry, but got {symmetries!r:.200}.")
+    described = [symmetry.described() for symmetry in symmetries]
     budget = dict(minutes=minutes and float(minutes), epochs=epochs and int(epochs))
-    return dict(budget, seed=int(seed), validation=float(validation), freeze=parts)
+    return dict(budget, seed=int(seed), validation=float(validation), freeze=parts, symmetries=described)
 
 # %% ../nbs/api/estimator.ipynb #bb179129
 class LGNKM:
@@ -62,6 +71,8 @@ class LGNKM:
     one number or one for each axis; by default they cover the data. `width` and `depth` size the encoder, and `hidden`
     the decoder. `generator` is "free", "laplacian", "conservative", "dissipative" or "unconstrained". `consistency`
     weighs the loss that makes the latent channels Koopman observables. `batch_size` is shared among all workers.
+    `mixed_precision` trains in bfloat16: by default, on large grids where the hardware has it. The data decides any
+    size that is left as None.
     """
 
     def __init__(
@@ -71,17 +82,29 @@ class LGNKM:
         *,
         rank: int | None = None,
         modes: int | Sequence[int] | None = None,
-        width: int = 24,
-        depth: int = 4,
+        width: int | None = None,
+        depth: int | None = None,
         hidden: int = 64,
         generator: str = "free",
         consistency: float = 0.1,
         batch_size: int | None = None,
         learning_rate: float = 1e-2,
+        mixed_precision: bool | None = None,
     ) -> None:
         waves: Any = modes  # any sequence: Settings makes it a tuple
         self.settings = Settings(
-            n_in, n_out, rank, waves, width, depth, hidden, generator, consistency, batch_size, learning_rate
+            n_in,
+            n_out,
+            rank,
+            waves,
+            width,
+            depth,
+            hidden,
+            generator,
+            consistency,
+            batch_size,
+            learning_rate,
+            mixed_precision,
         )
         self._fitted: Fitted | None = None
 
@@ -92,7 +115,7 @@ class LGNKM:
         It does not scale the data. Given five trajectories or more, it trains on the first window of each alone.
         """
         preset: dict[str, Any] = dict(rank=32, modes=12, width=32, depth=2, hidden=128, generator="laplacian")
-        preset.update(consistency=0.0, batch_size=10, learning_rate=1e-3)
+        preset.update(consistency=0.0, batch_size=10, learning_rate=1e-3, mixed_precision=False)
         model = cls(n_in, n_out, **(preset | overrides))
         model.settings = replace(model.settings, paper=True, modes=model.settings.modes or 12)
         return model
@@ -108,6 +131,7 @@ class LGNKM:
         device: str | torch.device | None = None,
         checkpoint: str | os.PathLike | None = None,
         freeze: str | Sequence[str] = (),
+        symmetries: Sequence[Symmetry] = (),
         callback: Callable[[xr.Dataset], object] | None = None,
         progress: bool = True,
     ) -> "LGNKM":
@@ -115,12 +139,15 @@ class LGNKM:
 
         The share `validation` of the data is held out, to choose the best weights and to check the spectrum.
         `checkpoint` is a file to save to and resume from. `freeze` names parts to leave as they are: "encoder",
-        "decoder", "generator", or the generator's "coupling" or "diagonal". `callback` gets the learning curve after
-        each epoch. An interrupt returns the model as far as it got.
+        "decoder", "generator", or the generator's "coupling" or "diagonal". `symmetries` lists each `lk.Symmetry` of
+        the system, to multiply the training data by. `callback` gets the learning curve after each epoch; in a
+        notebook, `progress` also draws it. An interrupt returns the model as far as it got.
         """
-        began, call = time.monotonic(), _checked_call(minutes, epochs, seed, validation, freeze)
+        from lgnkm_nb.viz.display import live_curve
+
+        began, call = time.monotonic(), _checked_call(minutes, epochs, seed, validation, freeze, symmetries)
         data = matching(self._fitted, fields) if self._fitted else Trajectories(fields)
-        with torch.enable_grad():
+        with torch.enable_grad(), live_curve(callback, progress) as watcher:
             fitting.fit(
                 self.settings,
                 self._fitted,
@@ -129,7 +156,7 @@ class LGNKM:
                 began=began,
                 device=choose_device(device),
                 checkpoint=None if checkpoint is None else Path(checkpoint).expanduser().resolve(),
-                callback=callback,
+                callback=watcher,
                 progress=progress,
                 keep=lambda fitted: setattr(self, "_fitted", fitted),
             )
@@ -207,6 +234,11 @@ class LGNKM:
     def learning_curve(self) -> xr.Dataset:
         """Losses and the validation error, over `epoch`. `attrs["finished"]` is 0 after an interrupt."""
         return learning_curve(self.fitted.curve).assign_attrs(finished=int(self.fitted.run.get("finished", True)))
+
+    def _repr_html_(self) -> str | None:
+        from lgnkm_nb.viz.display import model_table
+
+        return model_table(self) if self._fitted else None
 
     def __repr__(self) -> str:
         settings, name = self.settings, "LGNKM.paper" if self.settings.paper else "LGNKM"

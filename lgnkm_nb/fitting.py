@@ -36,7 +36,7 @@ from .training.workers import Workers
 def _new(settings: Settings, data: Trajectories, windows: Windows, seed: int, device: torch.device) -> Fitted:
     """An untrained model, scaled to the training windows and started from them."""
     grid = data.grid
-    modes, batch_size = choose_modes(grid, settings.modes or 3, settings.paper), settings.recipe(grid).batch_size
+    modes, batch_size = choose_modes(grid, settings.modes or 3, settings.paper), settings.batch(grid)
     check_size(architecture_for(settings, grid, modes), grid, min(batch_size, len(windows)), device)
     scaling = Scaling(grid.n_channels, basis_of(grid, modes))
     if not settings.paper:

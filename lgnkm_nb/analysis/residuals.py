@@ -101,8 +101,7 @@ class _Survey:
             (self.ever, coefficients),
         ):
             moments.add(*[part.flatten(0, 1).cpu().numpy()] * 2)
-        field = network.latent_field(states[0].coefficients[:, None], states[0].remainder, torch.zeros(1, 1))
-        self.responses += [network.sensitivity(field).cpu().numpy()] * len(frames)
+        self.responses += [network.sensitivity(states[0]).cpu().numpy()] * len(frames)
 
 # %% ../../nbs/api/analysis/residuals.ipynb #69138e71
 def _misses(survey: _Survey, eigenvalue: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -22,13 +22,13 @@ _NUDGE = 0.01  # of a central difference in single precision: both of its errors
 def _response(network: Network, shape: tuple[int, ...], wavevector: int, vector: np.ndarray) -> np.ndarray:
     """ψ for a unit eigenvector, (*grid, channel), in the data's units."""
     design, device = network.architecture, network.scaling.spread.device
-    nudges = torch.zeros(1, 5, len(network.basis), design.rank, dtype=torch.complex64, device=device)
-    nudges[0, :, wavevector] = torch.tensor(_NUDGE * np.outer([0, 1, -1, -1j, 1j], vector))
-    latent = network.latent_field(nudges, torch.zeros(1, *shape, design.rank, device=device), torch.zeros(1, 5))[0]
-    values = (network.read(latent) * network.scaling.spread).cpu().numpy()
-    mode = (values[1] - values[2] + 1j * (values[3] - values[4])) / (2 * _NUDGE * (1 + design.is_complex))
+    nudges = torch.zeros(1, 4, len(network.basis), design.rank, dtype=torch.complex64, device=device)
+    nudges[0, :, wavevector] = torch.tensor(_NUDGE * np.outer([1, -1, -1j, 1j], vector))
+    rest = network.at_rest(shape)
+    values = (network.decode(nudges, rest.remainder, torch.zeros(1, 4))[0] * network.scaling.spread).cpu().numpy()
+    mode = (values[0] - values[1] + 1j * (values[2] - values[3])) / (2 * _NUDGE * (1 + design.is_complex))
     # An eigenvector's phase is arbitrary. This one makes the strongest channel a cosine.
-    gains = network.sensitivity(latent[0]).cpu().numpy() @ vector
+    gains = network.sensitivity(rest).cpu().numpy() @ vector
     return mode * np.exp(-1j * np.angle(gains[abs(gains).argmax()]))
 
 

@@ -230,7 +230,7 @@ def anchor(network: Network, start: Start, *, fresh: bool) -> None:
         shared = pairs(confidence * start.eigenvalue[:, 0])
         generator.start[:, n:, 0] += shared[:, :1].clamp(min=-1) * torch.linspace(1, 0.3, generator.rank - n)
         generator.start[:, n:, 1] = shared[:, 1:]
-        network.log_fading[:n] = math.log(max(1e-3, -start.eigenvalue.real[start.weight.argmin(0)[0], 0]))
+        network.log_fading[0] = math.log(max(1e-3, -start.eigenvalue.real[start.weight.argmin(0)[0], 0]))
 
 
 def has_moved(network: Network, start: Start) -> bool:

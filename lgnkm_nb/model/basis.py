@@ -57,7 +57,7 @@ def _matrices(
 
 def _product(matrix: Tensor, values: Tensor, rest: int) -> Tensor:
     values = values.reshape(-1, matrix.shape[1], rest)
-    return torch.bmm(matrix.expand(len(values), -1, -1), values)
+    return matrix @ values[0] if len(values) == 1 else torch.bmm(matrix.expand(len(values), -1, -1), values)
 
 # %% ../../nbs/api/model/basis.ipynb #09286497
 def _numbers(modes: int, boundary: str, selection: str, halved: bool) -> tuple[int, ...]:
@@ -73,11 +73,19 @@ def _multiplicity(travelling: np.ndarray, selection: str) -> np.ndarray:
     if not travelling.size:
         return np.ones(len(travelling))
     if selection != "all":
-        return 1.0 + (travelling[:, -1] > 0)
+        return 1.0 + (travelling[:, 0 if selection == "box" else -1] > 0)
     first_nonzero = np.take_along_axis(travelling, (travelling != 0).argmax(1)[:, None], 1)[:, 0]
     return 1.0 + np.sign(first_nonzero)
 
-# %% ../../nbs/api/model/basis.ipynb #b19dd286
+# %% ../../nbs/api/model/basis.ipynb #a5dbe1f1
+@lru_cache(maxsize=64)
+def _resampler(size: int, new: int, boundary: str, nodes: bool, dtype: torch.dtype, device: torch.device) -> Tensor:
+    numbers = _numbers(most_modes(min(size, new), boundary, nodes), boundary, "all", halved=False)
+    (waves, weights), (new_waves, _) = (_waves(numbers, points, boundary, nodes) for points in (size, new))
+    with torch.inference_mode(False):
+        return torch.tensor((new_waves.T @ waves.conj() * weights).real, dtype=dtype, device=device)
+
+# %% ../../nbs/api/model/basis.ipynb #2ee75e79
 class Basis(nn.Module):
     """The retained wavevectors, and the transforms between fields and their coefficients.
 
@@ -104,7 +112,7 @@ class Basis(nn.Module):
         self.boundaries = tuple(boundaries or ["periodic"] * len(modes))
         self.nodes = tuple(nodes or [False] * len(modes))
         periodic = [axis for axis, boundary in enumerate(self.boundaries) if boundary == "periodic"]
-        halved = [] if is_complex else periodic[:1] if selection == "all" else periodic[-1:]
+        halved = [] if is_complex else periodic[:1] if selection in ("all", "box") else periodic[-1:]
         self.bands = [_numbers(m, self.boundaries[axis], selection, axis in halved) for axis, m in enumerate(modes)]
         self.box = tuple(map(len, self.bands))
         numbers = np.array(list(product(*self.bands)), dtype=np.int64)
@@ -128,30 +136,47 @@ class Basis(nn.Module):
         kind = self.boundaries[axis], self.nodes[axis]
         return _matrices(self.bands[axis], size, *kind, parts, like.dtype, like.device)
 
-    def analyse(self, field: Tensor) -> Tensor:
-        """The retained coefficients of a field."""
+    def analyse_parts(self, field: Tensor) -> Tensor:
+        """The coefficients as real and imaginary parts, (..., wavevector, 2, channel), which any precision can hold."""
         if not self.modes:
-            return (field + 0j)[..., None, :]
+            return torch.view_as_real(field + 0j).mT[..., None, :, :]
         first = field.ndim - len(self.modes) - 1
         batch, shape = field.shape[:first], field.shape[first:]
         values = torch.stack([field.real, field.imag], first) if self.is_complex else field
         for axis, size in enumerate(shape[:-1]):
             values = _product(self._axis(axis, size, values)[0], values, math.prod(shape[axis + 1 :]))
         values = values.reshape(*batch, -1, 2, shape[-1])
-        if values.shape[-3] > len(self):
-            values = values.index_select(-3, self.listed)
-        return torch.complex(*values.unbind(-2))
+        return values.index_select(-3, self.listed) if values.shape[-3] > len(self) else values
 
-    def synthesise(self, coefficients: Tensor, shape: Sequence[int]) -> Tensor:
-        """The field with these coefficients, on a grid of any `shape` that resolves them."""
+    def synthesise_parts(self, values: Tensor, shape: Sequence[int], points: Sequence[slice] = ()) -> Tensor:
+        batch, made, dtype = values.shape[:-3], values.shape[-1:], values.dtype
         if not self.modes:
-            return coefficients[..., 0, :] if self.is_complex else coefficients[..., 0, :].real
-        batch, channels = coefficients.shape[:-2], coefficients.shape[-1]
-        values = torch.view_as_real(coefficients).transpose(-1, -2) * self.multiplicity[:, None, None]
+            return torch.complex(*values[..., 0, :, :].unbind(-2)) if self.is_complex else values[..., 0, 0, :]
+        values = values * self.multiplicity[:, None, None].to(dtype)
         if math.prod(self.box) > len(self):
-            values = values.new_zeros(*batch, math.prod(self.box), 2, channels).index_copy(-3, self.listed, values)
+            values = values.new_zeros(*batch, math.prod(self.box), 2, *made).index_copy_(-3, self.listed, values)
         for axis in reversed(range(len(shape))):
-            values = _product(self._axis(axis, shape[axis], values)[1], values, math.prod(shape[axis + 1 :]) * channels)
+            matrix = self._axis(axis, shape[axis], values)[1].unflatten(0, (-1, shape[axis]))
+            matrix = matrix[:, points[axis]] if points else matrix
+            values, made = _product(matrix.flatten(0, 1), values, made.numel()), matrix.shape[1:2] + made
         if self.is_complex:
-            return torch.complex(*values.reshape(*batch, 2, *shape, channels).unbind(len(batch)))
-        return values.reshape(*batch, *shape, channels)
+            return torch.complex(*values.reshape(*batch, 2, *made).to(dtype).unbind(len(batch)))
+        return values.reshape(*batch, *made)
+
+    def analyse(self, field: Tensor) -> Tensor:
+        """The retained coefficients of a field."""
+        return torch.complex(*self.analyse_parts(field).unbind(-2))
+
+    def synthesise(self, coefficients: Tensor, shape: Sequence[int], points: Sequence[slice] = ()) -> Tensor:
+        """The field with these coefficients, on any grid `shape` that resolves them, or at some `points` of it."""
+        return self.synthesise_parts(torch.stack([coefficients.real, coefficients.imag], -2), shape, points)
+
+    def resample(self, field: Tensor, shape: Sequence[int]) -> Tensor:
+        """A real `field` on another grid, with all the waves that both resolve."""
+        first = field.ndim - len(shape) - 1
+        for axis, (size, new) in enumerate(zip(field.shape[first:-1], shape), first):
+            if size != new:
+                kind = self.boundaries[axis - first], self.nodes[axis - first]
+                matrix, rest = _resampler(size, new, *kind, field.dtype, field.device), field.shape[axis + 1 :]
+                field = _product(matrix, field, rest.numel()).reshape(*field.shape[:axis], new, *rest)
+        return field

@@ -61,7 +61,8 @@ class Decoder(nn.Module):
 
     def forward(self, latent: Tensor) -> Tensor:
         points = latent.reshape(-1, latent.shape[-1])
-        if latent.device.type != "cpu" or len(points) * self.first.out_features <= 2 * _CACHED_VALUES:
+        is_small = len(points) * self.first.out_features <= 2 * _CACHED_VALUES
+        if is_small or not latent.is_cpu or torch.is_autocast_enabled("cpu"):
             return self.second(gelu(self.first(latent)))
         first = torch.cat([self.first.weight, self.first.bias[:, None]], 1)
         values = _InPieces.apply(points, first, self.second.weight)

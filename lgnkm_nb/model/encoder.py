@@ -10,14 +10,16 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, linear
+from torch.nn.functional import gelu, layer_norm
 
-from .basis import Basis, most_modes
+from .basis import Basis
 
-# %% ../../nbs/api/model/encoder.ipynb #70e38b8e
+# %% ../../nbs/api/model/encoder.ipynb #96d34cf3
 def _convolve(field: Tensor, weights: Tensor, basis: Basis) -> Tensor:
-    mixed = basis.analyse(field).transpose(0, 1).contiguous() @ torch.view_as_complex(weights)
-    return basis.synthesise(mixed.transpose(0, 1), field.shape[1:-1])
+    parts = basis.analyse_parts(field.flatten(-2)).unflatten(-1, field.shape[-2:])
+    real, imaginary = parts.unbind(1)
+    mixed = torch.cat([parts, torch.stack([-imaginary, real], 1)], -1).flatten(1, 2) @ weights.flatten(1, 2)
+    return basis.synthesise_parts(mixed.view(len(basis), 2, -1), field.shape[:-2]).view_as(field)
 
 
 class _FourierBlock(nn.Module):
@@ -25,29 +27,31 @@ class _FourierBlock(nn.Module):
 
     def __init__(self, width: int, n_wavevectors: int) -> None:
         super().__init__()
-        self.spectral = nn.Parameter(torch.rand(n_wavevectors, width, width, 2) / width**2)
+        self.spectral = nn.Parameter(torch.rand(n_wavevectors, 2, width, width) / width**2)
         self.pointwise = nn.Linear(width, width)
 
     def forward(self, field: Tensor, basis: Basis) -> Tensor:
-        return gelu(_convolve(field, self.spectral, basis) + self.pointwise(field))
+        return gelu(self.pointwise(field).add_(_convolve(field, self.spectral, basis)))
 
 # %% ../../nbs/api/model/encoder.ipynb #c41bd8ba
 class _ProductBlock(nn.Module):
     def __init__(self, width: int, n_wavevectors: int) -> None:
         super().__init__()
-        self.spectral = nn.Parameter(torch.randn(n_wavevectors, width, width, 2) * 0.1 / width**0.5)
+        self.spectral = nn.Parameter(torch.randn(n_wavevectors, 2, width, width) * 0.1 / width**0.5)
         self.gate, self.value, self.out = (nn.Linear(width, width) for _ in range(3))
 
     def forward(self, field: Tensor, basis: Basis) -> Tensor:
         field = field + _convolve(field, self.spectral, basis)
-        return field + self.out(gelu(self.gate(field)) * self.value(field))
+        normalised = layer_norm(field, field.shape[-1:], eps=0.1)
+        return field + self.out(gelu(self.gate(normalised)) * self.value(normalised))
 
-# %% ../../nbs/api/model/encoder.ipynb #a6c6c764
+# %% ../../nbs/api/model/encoder.ipynb #ca3dcc40
 class Encoder(nn.Module):
     """Maps a real history (batch, n_in, *grid, channels) to a latent field (batch, *grid, rank).
 
     `modes`, `boundaries` and `nodes` are those of `Basis`. With `modes=()` there is no grid, and the latent is a plain
-    vector. `paper=True` gives the paper's blocks, and appends the coordinates to the frames as it does.
+    vector. With a `resolution`, the latent field has that shape and not the history's. `paper=True` gives the paper's
+    blocks, and appends the coordinates to the frames as it does.
     """
 
     whitening: Tensor
@@ -59,7 +63,7 @@ class Encoder(nn.Module):
         rank: int,
         modes: Sequence[int] = (),
         *,
-        width: int = 24,
+        width: int = 32,
         depth: int = 4,
         boundaries: Sequence[str] | None = None,
         nodes: Sequence[bool] | None = None,
@@ -68,17 +72,14 @@ class Encoder(nn.Module):
     ) -> None:
         super().__init__()
         self.n_in, self.channels, self.paper, self.resolution = n_in, channels, paper, tuple(resolution)
-        self.basis = Basis(modes, boundaries, nodes=nodes, selection="rows" if paper else "all")
+        self.basis = Basis(modes, boundaries, nodes=nodes, selection="rows" if paper else "box")
         self.lift = nn.Linear(n_in * channels + paper * len(modes), width)
         block = _FourierBlock if paper else _ProductBlock
         self.blocks = nn.ModuleList(block(width, len(self.basis)) for _ in range(depth))
         self.project = nn.Linear(width, rank)
         if not paper:  # a learned field tells positions apart, for a forcing that stays in place
-            self.position = nn.Parameter(torch.zeros(len(self.basis), width, 2))
+            self.position = nn.Parameter(torch.zeros(len(self.basis), 2, width))
             self.register_buffer("whitening", torch.eye(n_in * channels))
-        if resolution:
-            resolved = list(map(most_modes, resolution, self.basis.boundaries, self.basis.nodes))
-            self.resampler = Basis(resolved, boundaries, nodes=nodes)
 
     def whiten(self, history: Tensor) -> None:
         """Decorrelate the frames of histories like these. They are so alike that their differences would go unheard."""
@@ -86,29 +87,24 @@ class Encoder(nn.Module):
         powers, vectors = torch.linalg.eigh((features.T @ features).double() / len(features))
         self.whitening.copy_(vectors * (powers + 1e-3 * powers.max().clamp(min=1)) ** -0.5 @ vectors.T)
 
-    def _through_blocks(self, field: Tensor) -> Tensor:
+    def _lifted(self, history: Tensor) -> Tensor:
+        shape = self.resolution or history.shape[2:-1]
+        features = history.movedim((0, 1), (-3, -2)).contiguous().flatten(-3)
+        with torch.autocast(history.device.type, enabled=False):  # whitening would magnify the rounding
+            features = self.basis.resample(features, shape).unflatten(-1, (len(history), -1))
+            features = features if self.paper else features @ self.whitening
         if not self.paper:
-            field = field + self.basis.synthesise(torch.view_as_complex(0.03 * self.position), field.shape[1:-1])
-        for block in self.blocks:
-            field = block(field, self.basis)
-        return field
+            return self.lift(features) + self.basis.synthesise_parts(0.03 * self.position, shape)[..., None, :]
+        lines = [torch.linspace(0, 1, size, dtype=history.dtype, device=history.device) for size in shape]
+        positions = torch.stack(torch.meshgrid(*lines, indexing="ij"), -1)[..., None, :]
+        return self.lift(torch.cat([features, positions.expand(*shape, len(history), -1)], -1))
 
     def forward(self, history: Tensor) -> Tensor:
-        shape = history.shape[2:-1]
-        if (*history.shape[1:2], len(shape), history.shape[-1]) != (self.n_in, len(self.basis.modes), self.channels):
+        found = (*history.shape[1:2], history.ndim - 3, history.shape[-1])
+        if found != (self.n_in, len(self.basis.modes), self.channels):
             expected = f"(batch, {self.n_in}, {'size, ' * len(self.basis.modes)}{self.channels})"
             raise ValueError(f"Expected a history shaped {expected}, but got {tuple(history.shape)}.")
-        features = history.movedim(1, -2).flatten(-2).contiguous()
-        if self.paper:
-            lines = [torch.linspace(0, 1, size, dtype=history.dtype, device=history.device) for size in shape]
-            positions = torch.stack(torch.meshgrid(*lines, indexing="ij"), -1).expand(len(history), *shape, -1)
-            features = torch.cat([features, positions], -1)
-        lift = self.lift.weight if self.paper else self.lift.weight @ self.whitening
-        if self.resolution in ((), shape) or any(size < least for size, least in zip(shape, self.resolution)):
-            return self.project(self._through_blocks(linear(features, lift, self.lift.bias)))
-        field = linear(
-            self.resampler.synthesise(self.resampler.analyse(features), self.resolution), lift, self.lift.bias
-        )
-        change = self.resampler.analyse(linear(self._through_blocks(field) - field, self.project.weight))
-        direct = linear(features, self.project.weight @ lift, self.project(self.lift.bias))
-        return direct + self.resampler.synthesise(change, shape)
+        field = self._lifted(history)
+        for block in self.blocks:
+            field = block(field, self.basis)
+        return self.project(field).movedim(-2, 0).contiguous()

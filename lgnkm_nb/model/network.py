@@ -6,6 +6,7 @@
 __all__ = ['Architecture', 'State', 'to_pairs', 'Network']
 
 # %% ../../nbs/api/model/network.ipynb #e481488c
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ class State(NamedTuple):
     """An encoded history, from which any lead time can be decoded."""
 
     coefficients: Tensor  # (batch, wavevector, rank), measured from the mean field
-    remainder: Tensor  # (batch, *grid, rank)
+    remainder: Tensor  # (batch, *grid, rank) in the paper's model, and otherwise (batch, *grid, 2 · channels)
 
 # %% ../../nbs/api/model/network.ipynb #e483826e
 def to_pairs(values: Tensor) -> Tensor:
@@ -59,6 +60,7 @@ def to_pairs(values: Tensor) -> Tensor:
 
 
 def _from_pairs(values: Tensor, is_complex: bool) -> Tensor:
+    values = values.to(torch.promote_types(values.dtype, torch.float32))
     return torch.view_as_complex(values.contiguous().unflatten(-1, (-1, 2))) if is_complex else values
 
 
@@ -66,7 +68,10 @@ _LATENT_VALUES = 2**21  # decoded at a time on a CPU: larger blocks would be fre
 
 # %% ../../nbs/api/model/network.ipynb #ec81f511
 class Network(nn.Module):
-    """Forecasts scaled fields (batch, frame, *grid, channels). Lead times are in frames."""
+    """Forecasts scaled fields (batch, frame, *grid, channels). Lead times are in frames.
+
+    With `mixed`, the encoder and decoder work in bfloat16. The generator and the anchors never do.
+    """
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -77,7 +82,7 @@ class Network(nn.Module):
         self.encoder = Encoder(
             design.n_in,
             parts * design.channels,
-            parts * design.rank,
+            parts * (design.rank + design.channels * (not design.paper)),
             design.encoder_modes or design.modes,
             width=design.width,
             depth=design.depth,
@@ -99,12 +104,17 @@ class Network(nn.Module):
         self.anchors = None
         if not design.paper:
             self.mean = nn.Parameter(torch.zeros(len(self.basis), design.rank, 2))
-            self.log_fading = nn.Parameter(torch.full((design.rank,), 2 / design.n_out).log())
+            self.log_fading = nn.Parameter(torch.full((2, design.channels), 2 / design.n_out).log())
+            self._start_silent(self.encoder.project, slice(parts * design.rank, None))
         if design.branches:
             self.anchors = Anchors(len(self.basis), design.n_in, design.channels, design.branches)
-            with torch.no_grad():  # the anchors alone make the first forecast
-                for layer, rows in (self.encoder.project, parts * self.anchors.count), (self.decoder.second, None):
-                    layer.weight[:rows], layer.bias[:rows] = 0, 0
+            self._start_silent(self.encoder.project, slice(parts * self.anchors.count))
+            self._start_silent(self.decoder.second, slice(None))  # the anchors alone make the first forecast
+
+    @staticmethod
+    @torch.no_grad()
+    def _start_silent(layer: nn.Linear, rows: slice) -> None:
+        layer.weight[rows], layer.bias[rows] = 0, 0
 
     def _learned_mean(self) -> Tensor | float:
         if self.architecture.paper:
@@ -112,41 +122,55 @@ class Network(nn.Module):
         real, imaginary = (0.03 * self.mean).unbind(-1)  # small steps, since thousands of them add up in the field
         return torch.complex(real, imaginary * ~self.basis.is_real[:, None])
 
-    def encode(self, history: Tensor) -> State:
+    def encode(self, history: Tensor, mixed: bool = False) -> State:
         """Encode (batch, n_in, *grid, channels)."""
-        shape = history.shape[2:-1]
-        latent = _from_pairs(self.encoder(to_pairs(history)), self.architecture.is_complex)
+        design, shape = self.architecture, history.shape[2:-1]
+        with torch.autocast(history.device.type, torch.bfloat16, mixed):
+            latent = self.encoder(to_pairs(history))
+        latent = _from_pairs(latent, design.is_complex)
         coefficients = self.basis.analyse(latent)
-        remainder = latent - self.basis.synthesise(coefficients, shape)
-        coefficients = coefficients - self._learned_mean()
-        if self.anchors is None:
-            return State(coefficients, remainder)
+        if design.paper:
+            return State(coefficients, latent - self.basis.synthesise(coefficients, shape))
+        coefficients, coarse_change = coefficients.split([design.rank, design.channels], -1)
+        change = self.basis.resample(to_pairs(latent[..., design.rank :]), shape)
         frames = self.basis.analyse(history.movedim(1, -2).flatten(-2))
         frames = frames.unflatten(-1, (history.shape[1], -1)).transpose(1, 2)
-        fine = history[:, -1] - self.basis.synthesise(frames[:, -1], shape)
-        return State(self.anchors(frames, coefficients), self.anchors.replace(remainder, fine))
+        remainder = torch.cat([history[:, -1], _from_pairs(change, design.is_complex)], -1)
+        remainder = remainder - self.basis.synthesise(torch.cat([frames[:, -1], coarse_change], -1), shape)
+        coefficients = coefficients - self._learned_mean()
+        return State(coefficients if self.anchors is None else self.anchors(frames, coefficients), remainder)
 
-    def latent_field(self, coefficients: Tensor, remainder: Tensor, t: Tensor) -> Tensor:
-        """The latent field (batch, lead, *grid, rank), from coefficients already moved to the lead times `t`."""
+    def with_mean(self, coefficients: Tensor) -> Tensor:
+        """The coefficients of the latent field itself."""
         mean = self._learned_mean()
         if self.anchors is not None:
             mean = self.anchors.replace(torch.as_tensor(mean), torch.view_as_complex(self.anchors.equilibrium))
-        field = self.basis.synthesise(coefficients + mean, remainder.shape[1:-1])
+        return coefficients + mean
+
+    def _read(self, coefficients: Tensor, remainder: Tensor, t: Tensor, points: Sequence[slice], mixed: bool) -> Tensor:
+        shape, remainder = remainder.shape[1:-1], remainder[:, None, *points]
+        with torch.autocast(remainder.device.type, torch.bfloat16, mixed):
+            latent = self.basis.synthesise(coefficients, shape, points)
+            values = self.decoder(to_pairs(latent.add_(remainder) if self.architecture.paper else latent))
+        values = _from_pairs(values, self.architecture.is_complex)
         if self.architecture.paper:
-            return field + remainder[:, None]
-        exponent = t.to(self.log_fading).reshape(*t.shape, *[1] * (remainder.ndim - 1)) * self.log_fading.exp()
-        return torch.addcmul(field, remainder[:, None], torch.exp(-exponent.clamp(max=40)))
+            return values
+        if self.anchors is not None:
+            values = values + self.basis.synthesise(self.anchors.readout(coefficients), shape, points)
+        ages = t.to(self.log_fading, non_blocking=True).reshape(*t.shape, *[1] * (len(shape) + 2))
+        first, second = (ages * self.log_fading.exp()).clamp(max=40).unbind(-2)
+        last, change = remainder.chunk(2, -1)
+        return values + last * torch.exp(-first) + change * (second * torch.exp(1 - second))
 
-    def read(self, latent: Tensor) -> Tensor:
-        """Field values from a latent field."""
-        values = _from_pairs(self.decoder(to_pairs(latent)), self.architecture.is_complex)
-        return values if self.anchors is None else values + self.anchors.readout(latent)
-
-    def decode(self, coefficients: Tensor, remainder: Tensor, t: Tensor) -> Tensor:
-        """`read` of `latent_field`, a few samples at a time."""
-        size = max(1, _LATENT_VALUES // (remainder[0].numel() * t.shape[1])) if remainder.is_cpu else len(remainder)
-        pieces = zip(coefficients.split(size), remainder.split(size), t.expand(len(remainder), -1).split(size))
-        return torch.cat([self.read(self.latent_field(*piece)) for piece in pieces])
+    def decode(
+        self, coefficients: Tensor, remainder: Tensor, t: Tensor, points: Sequence[slice] = (), mixed: bool = False
+    ) -> Tensor:
+        """Field values from coefficients already moved to the lead times `t`, at all `points` or at some."""
+        values = remainder[0, *points, ..., 0].numel() * self.architecture.rank * t.shape[1]
+        size = max(1, _LATENT_VALUES // values) if remainder.is_cpu else len(remainder)
+        parts = self.with_mean(coefficients), remainder, t.expand(len(remainder), -1)
+        pieces = zip(*(part.split(size) for part in parts))
+        return torch.cat([self._read(moved, rest, leads, points, mixed) for moved, rest, leads in pieces])
 
     def advance(self, state: State, t: Tensor) -> Tensor:
         """The forecast (batch, lead, *grid, channels) at lead times `t`, shaped (batch or 1, lead)."""
@@ -155,8 +179,17 @@ class Network(nn.Module):
     def forward(self, history: Tensor, t: Tensor) -> Tensor:
         return self.advance(self.encode(history), t)
 
-    def sensitivity(self, latent: Tensor) -> Tensor:
+    def at_rest(self, shape: Sequence[int]) -> State:
+        """The state of the mean field, on a grid of this shape."""
+        design, like = self.architecture, self.scaling.largest
+        coefficients = like.new_zeros(1, len(self.basis), design.rank, dtype=torch.complex64)
+        return State(coefficients, like.new_zeros(1, *shape, design.rank if design.paper else 2 * design.channels))
+
+    def sensitivity(self, state: State) -> Tensor:
         """The mean complex-linear response of the field to each latent channel, (channels, rank)."""
+        shape = self.architecture.resolution or state.remainder.shape[1:-1]
+        latent = self.basis.synthesise(self.with_mean(state.coefficients), shape)
+        latent = latent + state.remainder if self.architecture.paper else latent
         jacobian = self.decoder.mean_jacobian(to_pairs(latent))
         if self.architecture.is_complex:
             real, imaginary = jacobian[0::2], jacobian[1::2]

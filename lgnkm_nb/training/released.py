@@ -28,7 +28,7 @@ def from_released_names(state: dict[str, Tensor]) -> dict[str, Tensor]:
     for block in range(2):
         layers[f"encoder.w{block}"] = f"encoder.blocks.{block}.pointwise"
         rows = torch.cat([state[f"encoder.conv{block}.w1"], state[f"encoder.conv{block}.w2"]], 2)
-        renamed[f"encoder.blocks.{block}.spectral"] = torch.view_as_real(rows.flatten(2).permute(2, 0, 1))
+        renamed[f"encoder.blocks.{block}.spectral"] = torch.view_as_real(rows.flatten(2)).permute(2, 3, 0, 1)
     for theirs, ours in layers.items():
         renamed[f"{ours}.weight"], renamed[f"{ours}.bias"] = (
             state[f"{theirs}.weight"].flatten(1),
