@@ -1,5 +1,6 @@
 """KoopSTD and distances: exact solutions, invariances, the kinds of input, and small versions of the benchmarks."""
 
+import copy
 import subprocess
 import sys
 
@@ -69,6 +70,15 @@ def test_a_window_of_one_is_plain_dmd():
 def test_the_window_does_not_hide_damping(modulus):
     spectrum = lk.KoopSTD().fit(linear_system([modulus * np.exp(0.3j)], n_samples=10_000, driven=True)).spectrum()
     assert np.exp(spectrum.growth_rate[0]) == pytest.approx(modulus, abs=0.015)
+
+
+def test_only_systems_that_relax_get_a_hop_longer_than_the_window():
+    systems = [linear_system([value], n_samples=20_000, driven=True, seed=i) for i, value in enumerate((0.95, 0.98))]
+    matrix = lk.distances(systems)
+    assert matrix.hop > matrix.window and matrix[0, 1] == pytest.approx(0.98**matrix.hop - 0.95**matrix.hop, abs=0.05)
+    assert np.allclose(lk.distances(systems, method=lk.KoopSTD(window=matrix.window, hop=matrix.hop)), matrix)
+    with_tone = lk.distances([systems[0], systems[1] + 0.5 * np.sin(0.3 * np.arange(20_000))[:, None]])
+    assert 0.3 * with_tone.hop < np.pi
 
 
 def test_keep_selects_by_residual_and_keeps_pairs_whole():
@@ -187,6 +197,21 @@ def test_models_are_compared_by_their_generators():
     assert 1 < matrix[0, 1] < 5  # frequencies differ by k, which runs from 1 to 5
     with pytest.raises(ValueError, match="no models among it"):
         lk.distances([models[0], ensembles[0]])
+
+
+def test_a_change_of_latent_basis_does_not_move_a_model(burgers):
+    model = lk.LGNKM.paper(n_in=3, n_out=3, rank=4, modes=4, width=8, generator="unconstrained")
+    generator = model.fit(burgers, epochs=1, progress=False).network.generator
+    generator.b.data.fill_(-0.5)  # a multiple of the identity is the same in every basis
+    generator.P.data = 0.3 * torch.randn(4, 4, generator=torch.Generator().manual_seed(0))
+    change = torch.tensor(mixing(4, 10, np.random.default_rng(0)), dtype=torch.float32)
+    other = copy.deepcopy(model)
+    other.network.encoder.register_forward_hook(lambda module, inputs, latent: latent @ change.T)
+    other.network.generator.P.data = change @ generator.P.data @ change.inverse()
+    half_changed = other.spectrum(burgers)
+    other.network.decoder.first.weight.data @= change.inverse()
+    matrix = lk.distances([model.spectrum(burgers), other.spectrum(burgers), half_changed])
+    assert matrix[0, 1] < 1e-4 and matrix[0, 2] > 1e-2
 
 
 @pytest.mark.parametrize(("view", "least"), [("clean", 0.97), ("noisy", 0.93), ("mixed", 0.97), ("tanh", 0.75)])

@@ -113,10 +113,8 @@ def open_series(
     try:
         if path.suffix.lower() in (".npy", ".npz", ".mat"):
             return _read_arrays(path, names, dims, dt)
-        if path.suffix.lower() not in (".csv", ".tsv", ".tab", ".txt", ".dat") or dims not in (
-            None,
-            ("time", "channel"),
-        ):
+        is_table = path.suffix.lower() in (".csv", ".tsv", ".tab", ".txt", ".dat")
+        if not is_table or (dims is not None and tuple(dims) != ("time", "channel")):
             raise ValueError("it isn't .npy, .npz, .mat, or a .csv or .tsv table with a row for each time.")
         check_loadable(20 * path.stat().st_size, path)
         return read_table(path.read_text(encoding), names=names, time=time, decimal=decimal, dt=dt)

@@ -33,7 +33,7 @@ def cka(first: Recording, second: Recording) -> float:
 def procrustes(first: Recording, second: Recording) -> float:
     """The angle, in radians, that is left after the best rotation and scaling."""
     sizes = np.linalg.norm(first.samples) * np.linalg.norm(second.samples)
-    return float(np.arccos(min(1, np.linalg.norm(_aligned(first, second), "nuc") / sizes)))
+    return float(np.arccos(np.minimum(1, np.linalg.norm(_aligned(first, second), "nuc") / sizes)))
 
 # %% ../../nbs/api/similarity/baselines.ipynb #7c6d6a81
 def cross_correlation(first: Recording, second: Recording) -> float:

@@ -132,7 +132,7 @@ def _series_ready(
         whiten = all(len(one.samples) >= 10 * varying(one.samples).sum() for one in recordings)
     n_channels = max(MOST_MODES, settings.rank if isinstance(settings.rank, int) else 0)
     prepare = partial(prepared, dt=dt, whiten=whiten, repeats=settings.repeats, n_channels=n_channels)
-    recordings = run(prepare, recordings, "Whitening")
+    recordings = run(prepare, recordings, "Preparing")
     window, hop = settings.window, settings.hop
     if window is None or hop is None:
         longest = min(window or longest_window(recordings), max(one.lengths.max() for one in recordings))

@@ -134,7 +134,7 @@ def _losses(
     """`n_frames` is the number in a window. A mode of the average frequency keeps its loss as it is."""
     implied = n_frames * np.log(np.hypot(1, residuals / np.abs(multipliers).clip(1e-100)))
     cycles = 1 + n_frames * np.abs(np.angle(multipliers)) / (2 * np.pi)
-    return (implied - np.log(coherences)) / 2 * np.average(cycles, weights=variances) / cycles
+    return (implied - np.log(coherences)) / 2 * np.maximum(np.average(cycles, weights=variances) / cycles, 5 / 6)
 
 # %% ../../nbs/api/similarity/modes.ipynb #c4d364ab
 def stride_of(window: int, hop: int) -> int:

@@ -42,7 +42,7 @@ def transport_plan(first: xr.Dataset, second: xr.Dataset, *, p: float = 1) -> xr
     The coordinates are the multipliers, and `attrs["distance"]` is the distance.
     """
     hops = [one.attrs["hop"] * one.attrs["dt"] for one in (first, second)]
-    if not np.isclose(*hops, rtol=1e-3, atol=0):
+    if not np.isclose(hops[0], hops[1], rtol=1e-3, atol=0):
         raise ValueError(f"Expected multipliers over the same time, got hops of {hops}. Fit both with spectra().")
     a, b = ((one.multiplier.values, np.array(one.weight.values / one.weight.values.sum())) for one in (first, second))
     plan, distance = _solved(a, b, p)
