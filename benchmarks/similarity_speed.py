@@ -2,7 +2,7 @@
 
     python benchmarks/similarity_speed.py
 
-The comparison with DSA needs the dsa-metric package. Run it on an idle machine; it takes about a minute.
+It needs the dsa-metric package. Run it on an idle machine; it takes about a minute.
 """
 
 import platform
@@ -10,7 +10,6 @@ import re
 import resource
 import time
 from collections.abc import Callable, Iterator
-from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -41,15 +40,13 @@ def rows() -> Iterator[tuple[str, float, str]]:
     clips = lorenz_clips(20, seed=1100)["clean"][0]
     ours = seconds(lambda: lk.distances(clips, progress=False), 3)
     yield "100 Lorenz clips", ours, "s"
-    if find_spec("DSA"):
-        import torch
-        from DSA import DSA
+    from DSA import DSA  # only now, so that it and torch are no part of the peak above
 
-        torch.set_num_threads(1)
-        halved = [clip[::2].copy() for clip in clips]
+    halved = [clip[::2].copy() for clip in clips]
+    with threadpool_limits(1):  # again, for the pools that came with it
         theirs = seconds(lambda: DSA(halved, n_delays=70, rank=6, score_method="wasserstein").fit_score(), 2)
-        yield "100 Lorenz clips, DSA (every second sample, 70 delays, rank 6)", theirs, "s"
-        yield "Speed-up over DSA", theirs / ours, "×"
+    yield "100 Lorenz clips, DSA (every second sample, 70 delays, rank 6)", theirs, "s"
+    yield "Speed-up over DSA", theirs / ours, "×"
 
     long = lorenz(75, n_clips=1, n_samples=400_000)[0]
     for n in (4000, 40_000, 400_000):
