@@ -1,0 +1,87 @@
+"""How fast the widgets are in JupyterLab and headless Chromium, at 64². Run it on an idle machine.
+
+It writes nbs/studies/results/widgets.csv, or the file that is named after it.
+"""
+
+import os
+import platform
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from in_browser import PLOTS, browser_page, jupyter_lab, open_notebook, wait_for_panels
+from playwright.sync_api import Locator
+
+N_MOVES, N_RUNS = 100, 3
+SETUP = """
+import numpy as np, ot, lgnkm_nb as lk
+model = lk.pretrained("navier_stokes-1e-5")
+papers = {nu: lk.pretrained(f"navier_stokes-{nu}-paper") for nu in ("1e-3", "1e-4", "1e-5")}
+fields = lk.simulate("navier_stokes", viscosity=1e-5, n_trajectories=1, n_frames=30, seed=1000)
+t, speeds, random = np.arange(1000)[:, None], np.linspace(0.1, 1, 12), np.random.default_rng(0)
+systems = [np.sin(speed * t + random.normal(size=3)) + random.normal(size=(1000, 3)) for speed in speeds]
+lk.widgets;
+"""
+WIDGETS = {  # the call, and how many panels it draws
+    "time_scrubber": ("lk.widgets.time_scrubber(model, fields)", 5),
+    "branch_picker": ("lk.widgets.branch_picker(model)", 6),
+    "coupling_comparer": ("lk.widgets.coupling_comparer(papers)", 9),
+    "distance_explorer": ("lk.widgets.distance_explorer(systems)", 4),
+}
+# From the key's event to the first animation frame after all five panels are painted with the new data.
+WATCH = f"""cell => {{
+    const plots = {PLOTS}
+    cell.addEventListener("keydown", event => cell.pressed = event.timeStamp, true)
+    plots[1].model.renderers[0].data_source.properties.data.change.connect(async () => {{
+        await Promise.all(plots.map(plot => new Promise(function painted(done) {{
+            const once = () => {{ plot.repainted.disconnect(once); done() }}
+            plot.repainted.connect(once)
+        }})))
+        requestAnimationFrame(() => cell.report(performance.now() - cell.pressed))
+    }})
+}}"""
+
+
+def time_to_appear(cell: Locator, n_panels: int) -> float:
+    """Milliseconds from running the cell until every panel is painted."""
+    cell.locator(".cm-content").click()
+    cell.page.evaluate("jupyterapp.commands.execute('notebook:clear-cell-output').then(() => {})")
+    began = time.perf_counter()
+    cell.page.keyboard.press("Control+Enter")
+    wait_for_panels(cell, n_panels)
+    return 1e3 * (time.perf_counter() - began)
+
+
+def slider_to_pixels(cell: Locator) -> list[float]:
+    cell.evaluate(WATCH)
+    cell.locator(".noUi-handle").first.focus()
+    delays = []
+    for _ in range(N_MOVES):
+        cell.evaluate("cell => { cell.delay = new Promise(done => cell.report = done) }")
+        cell.page.keyboard.press("ArrowRight")
+        delays.append(cell.evaluate("cell => cell.delay"))
+    return delays
+
+
+def main(output: str | Path = Path(__file__).parents[1] / "nbs/studies/results/widgets.csv") -> None:
+    code, faults, times = [SETUP, *(call for call, _ in WIDGETS.values())], [], {}
+    with tempfile.TemporaryDirectory() as folder, jupyter_lab(Path(folder), code) as url, browser_page(faults) as page:
+        cells = open_notebook(page, url)
+        assert page.evaluate("jupyterapp.commands.execute('notebook:run-cell')"), cells.first.inner_text()
+        for position, (name, (_, n_panels)) in enumerate(WIDGETS.items(), 1):
+            times[name, "time to appear"] = [time_to_appear(cells.nth(position), n_panels) for _ in range(N_RUNS)]
+            if name == "time_scrubber":
+                times[name, "slider to pixels"] = slider_to_pixels(cells.nth(position))
+    assert not faults, faults
+    rows = [(*key, np.median(values), values[0], max(values), len(values)) for key, values in times.items()]
+    table = pd.DataFrame(rows, columns=["widget", "measure", "median_ms", "first_ms", "worst_ms", "n"]).round()
+    table["machine"] = f"{os.cpu_count()} cores, {platform.machine()}, no GPU in the browser"
+    table.to_csv(output, index=False, float_format="%.0f")
+    print(table.to_string(index=False))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
