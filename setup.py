@@ -28,6 +28,7 @@ setup(
     license=settings["license"],
     python_requires=f">={settings['min_python']}",
     packages=find_packages(include=["lgnkm_nb*"]),
+    package_data={"lgnkm_nb.models": ["*.safetensors"]},
     install_requires=settings["requirements"].split(),
     extras_require=extras,
     entry_points={"nbdev": ["lgnkm_nb=lgnkm_nb._modidx:d"]},

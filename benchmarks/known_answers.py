@@ -12,17 +12,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 import xarray as xr
+from measuring import record
 
 import lgnkm_nb as lk
-
-TABLE = Path(__file__).parents[1] / "nbs/studies/results/known_answers.csv"
 
 
 @dataclass
@@ -32,7 +29,7 @@ class Case:
     constants: dict[str, float] = field(default_factory=dict)
     others: Callable[[xr.Dataset], list[xr.DataArray]] = lambda spectrum: []  # also true, but not sought
     n_trajectories: int = 48
-    seconds: float = 8
+    seconds: float = 6
     delays: int = 1
     noise: float = 0.0
 
@@ -70,7 +67,7 @@ def burgers_case(viscosity: float = 0.15, extent: float = 5.0, amplitude: float 
 
     grid = dict(shape=64, extent=extent, dt=0.1, n_frames=40, max_wavenumber=4)
     fields = partial(lk.simulate, "burgers", viscosity=viscosity, amplitude=amplitude, **grid)
-    return Case(fields, lambda s: [-viscosity * s.k2 + 0j], {"diffusivity": viscosity}, sums, 400, 120)
+    return Case(fields, lambda s: [-viscosity * s.k2 + 0j], {"diffusivity": viscosity}, sums, 400, 75)
 
 
 def fibre_case(beta2: float) -> Case:
@@ -80,7 +77,7 @@ def fibre_case(beta2: float) -> Case:
         lambda spectrum: [-attenuation / 2 + 0.5j * beta2 * spectrum.k2],
         {"dispersion": -beta2 / 2},
         n_trajectories=100,
-        seconds=30,
+        seconds=12,
     )
 
 
@@ -120,7 +117,7 @@ CASES = {
     "white_noise": Case(white_noise, lambda _: []),
     "unstable": Case(turing, turing_rates),
     "burgers": burgers_case(),
-    "turbulence": Case(partial(lk.simulate, "navier_stokes", viscosity=1e-5, resolution=64), lambda _: [], seconds=40),
+    "turbulence": Case(partial(lk.simulate, "navier_stokes", viscosity=1e-5, resolution=64), lambda _: [], seconds=25),
     **{f"fibre_{-beta2}": fibre_case(beta2) for beta2 in (-10, -20, -30)},
 }
 
@@ -180,15 +177,9 @@ def run(name: str, method: str, seed: int, n_trajectories: int | None = None, **
         model = lk.LGNKM() if method == "ours" else lk.LGNKM.paper()
         model.fit(fields, seed=seed, progress=False, **(budget or {"minutes": case.seconds / 60}))
         spectrum, scores = model.spectrum(), {"forecast_error": float(model.learning_curve.validation_error.min())}
-    scores |= {"seconds": time.perf_counter() - began, "threads": torch.get_num_threads()}
+    scores |= {"seconds": time.perf_counter() - began}
     scores |= score_eigenvalues(case, spectrum, excited_in(spectrum, clean)) | score_constants(case, spectrum)
     return {"case": name, "method": method, "seed": seed, **scores}
-
-
-def record(row: dict[str, Any]) -> None:
-    rows = [*(pd.read_csv(TABLE).to_dict("records") if TABLE.exists() else []), row]
-    table = pd.DataFrame(rows).drop_duplicates(["case", "method", "seed"], keep="last")
-    table.sort_values(["case", "method", "seed"]).to_csv(TABLE, index=False, float_format="%.3g")
 
 
 if __name__ == "__main__":
@@ -201,5 +192,4 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for combination in product(arguments.cases, arguments.methods, arguments.seeds):
         row = run(*combination)
-        record(row)
-        print(row, flush=True)
+        record("known_answers", {key: row.pop(key) for key in ("case", "method", "seed")}, **row)

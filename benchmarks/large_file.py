@@ -7,10 +7,6 @@ It writes the file to TMPDIR, which needs twice that much room, and measures eac
 
 import argparse
 import multiprocessing
-import os
-import platform
-import resource
-import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -20,6 +16,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from measuring import peak_gigabytes, record
 
 import lgnkm_nb as lk
 
@@ -63,13 +60,10 @@ def measure(path: Path, minutes: float, in_memory: bool) -> dict[str, float]:
     timed("fit", model.fit, fields, minutes=minutes, progress=False)
     curve = model.learning_curve
     row["steps/s over the whole fit"] = int(curve.step[-1]) / row["fit, s"]
-    row["steps/s by the learning curve"] = int(curve.step[-1]) / float(curve.seconds[-1])
     timed("predict", model.predict, fields, t=[1])
     timed("error", model.error, fields)
     timed("spectrum", model.spectrum, fields)
-    row["peak RSS, GB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e9 / 1024
-    )
+    row["peak RSS, GB"] = peak_gigabytes()
     return row
 
 
@@ -86,9 +80,8 @@ def main() -> None:
         fresh.submit(write, path, n_trajectories, args.gzip).result()
         print(f"{n_trajectories} trajectories, {path.stat().st_size / 1e9:.2f} GB on disk, gzip={args.gzip}")
         disk, memory = (fresh.submit(measure, path, args.minutes, in_memory).result() for in_memory in (False, True))
-    print(f"{platform.platform()}, {os.cpu_count()} cores\n\n| | From disk | In memory | Ratio |\n|---|---|---|---|")
     for name in disk:
-        print(f"| {name} | {disk[name]:.2f} | {memory[name]:.2f} | {disk[name] / memory[name]:.2f} |")
+        record("large_file", dict(measure=name), from_disk=disk[name], in_memory=memory[name])
 
 
 if __name__ == "__main__":

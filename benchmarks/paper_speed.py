@@ -1,41 +1,28 @@
 """The paper preset against the plain transcription, at the paper's size in float32. Run it on an idle machine."""
 
-import statistics
 import tempfile
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
-from plain_paper import PlainLGNKM, relative_l2
+from measuring import medians, record
+from plain_paper import PlainLGNKM, plain_epoch
 
 import lgnkm_nb as lk
+from lgnkm_nb.training.workers import choose_device
 
-N_STEPS = 6  # in an epoch, of ten trajectories each
-
-
-def medians(calls: dict[str, Callable[[], object]], repeats: int) -> dict[str, float]:
-    """Median seconds of each call, taken in turns so that a slow spell hits them alike."""
-    seconds: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(repeats + 1):
-        for name, call in calls.items():
-            began = time.perf_counter()
-            call()
-            if torch.cuda.is_available():
-                torch.cuda.synchronize()
-            seconds[name].append(time.perf_counter() - began)
-    return {name: statistics.median(times[1:]) for name, times in seconds.items()}
+N_STEPS = 10  # in an epoch, of ten trajectories each
 
 
 def report(task: str, plain: Callable[[], object], ours: Callable[[], object], repeats: int, per: int = 1) -> None:
-    theirs, mine = (1e3 * value / per for value in medians({"plain": plain, "ours": ours}, repeats).values())
-    print(f"| {task} | {theirs:.1f} ms | {mine:.1f} ms | {theirs / mine:.1f}x |", flush=True)
+    theirs, mine = (1e3 * value / per for value in medians(plain, ours, repeats=repeats))
+    record("paper_speed", dict(task=task), plain_ms=theirs, ours_ms=mine, gain=theirs / mine)
 
 
 def main() -> None:
     torch.manual_seed(0)
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    frames, plain = torch.randn(10 * N_STEPS, 20, 64, 64), PlainLGNKM()
+    device, frames, plain = choose_device(None), torch.randn(10 * N_STEPS, 20, 64, 64), PlainLGNKM()
     fields = lk.as_fields(frames, dims=("trajectory", "time", "x", "y"))
     with tempfile.TemporaryDirectory() as folder:
         torch.save(plain.state_dict(), Path(folder, "plain.pt"))
@@ -43,26 +30,17 @@ def main() -> None:
     frames, plain = frames.to(device), plain.to(device)
     optimiser = torch.optim.AdamW(plain.parameters(), lr=1e-3, weight_decay=1e-4)
 
-    def plain_epoch() -> None:
-        for batch in frames.split(10):
-            optimiser.zero_grad()
-            relative_l2(plain(batch[:, :10], torch.arange(1.0, 11, device=device)), batch[:, 10:]).mean().backward()
-            torch.nn.utils.clip_grad_norm_(plain.parameters(), 1.0)
-            optimiser.step()
-
     @torch.no_grad()
     def plain_forecast(t: float) -> None:
         plain(frames[:1, :10], torch.tensor([t], device=device))
 
-    print(f"torch {torch.__version__} on {device}, {torch.get_num_threads()} threads\n| | Plain | Ours | Gain |")
-    report(
-        "A training step", plain_epoch, lambda: model.fit(fields, epochs=1, validation=0, progress=False), 4, N_STEPS
-    )
+    epoch = partial(model.fit, fields, epochs=1, validation=0, progress=False)
+    report("An epoch of fit, for each step", partial(plain_epoch, plain, optimiser, frames), epoch, 3, N_STEPS)
     history = fields[:1, :10]
     for t in (1.0, 200.0):
-        report(f"`predict` at t = {t:g}", lambda t=t: plain_forecast(t), lambda t=t: model.predict(history, t), 40)
+        report(f"predict at t = {t:g}", partial(plain_forecast, t), partial(model.predict, history, t), 60)
     encoded = model.encode(history)
-    report("A new lead time from an encoded state", lambda: plain_forecast(7.3), lambda: encoded.at(7.3), 40)
+    report("A new lead time from an encoded state", partial(plain_forecast, 7.3), partial(encoded.at, 7.3), 60)
 
 
 if __name__ == "__main__":

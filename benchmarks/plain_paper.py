@@ -93,3 +93,12 @@ class PlainLGNKM(nn.Module):
 def relative_l2(prediction: Tensor, truth: Tensor) -> Tensor:
     """The paper's loss and score: each sample's relative L2 error over all its frames, averaged over the batch."""
     return ((prediction - truth).flatten(1).norm(dim=1) / truth.flatten(1).norm(dim=1)).mean()
+
+
+def plain_epoch(network: PlainLGNKM, optimiser: torch.optim.Optimizer, frames: Tensor) -> None:
+    """One pass over `frames` (trajectory, 20, X, Y), ten at a time."""
+    for batch in frames.split(10):
+        optimiser.zero_grad()
+        relative_l2(network(batch[:, :10], torch.arange(1.0, 11, device=batch.device)), batch[:, 10:]).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()

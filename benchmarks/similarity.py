@@ -9,12 +9,12 @@ import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import similarity_data as data
 from joblib import Memory
+from measuring import RESULTS
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import silhouette_score
 
@@ -23,7 +23,6 @@ from lgnkm_nb.similarity.recordings import as_recording
 from lgnkm_nb.similarity.transport import folded, wasserstein
 from lgnkm_nb.systems.attractors import linear_system
 
-RESULTS = Path(__file__).parents[1] / "nbs/studies/results"
 ABLATIONS = {
     "no time-frequency step": lk.KoopSTD(window=1),
     "no residual control": lk.KoopSTD(focus=0),

@@ -5,15 +5,11 @@
 It needs the dsa-metric package. Run it on an idle machine; it takes about a minute.
 """
 
-import platform
-import re
-import resource
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import pandas as pd
-from similarity import RESULTS
+from measuring import RESULTS, peak_gigabytes, processor
 from similarity_data import lorenz_clips
 from threadpoolctl import threadpool_limits
 
@@ -34,8 +30,7 @@ def rows() -> Iterator[tuple[str, float, str]]:
     # First, since the peak covers the whole process: the libraries and the data too.
     thousand = [clip for rho in (10, 20, 152, 220, 75) for clip in lorenz(rho, n_clips=200)]
     yield "1,000 Lorenz clips", seconds(lambda: lk.distances(thousand, progress=False)), "s"
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if platform.system() == "Darwin" else 1024)
-    yield "1,000 Lorenz clips, peak memory", peak / 1e9, "GB"
+    yield "1,000 Lorenz clips, peak memory", peak_gigabytes(), "GB"
 
     clips = lorenz_clips(20, seed=1100)["clean"][0]
     ours = seconds(lambda: lk.distances(clips, progress=False), 3)
@@ -51,12 +46,6 @@ def rows() -> Iterator[tuple[str, float, str]]:
     long = lorenz(75, n_clips=1, n_samples=400_000)[0]
     for n in (4000, 40_000, 400_000):
         yield f"One fit of {n:,} samples", seconds(lambda n=n: lk.KoopSTD().fit(long[:n]), 3), "s"
-
-
-def processor() -> str:
-    info = Path("/proc/cpuinfo")
-    match = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return match[1] if match else platform.machine()
 
 
 if __name__ == "__main__":

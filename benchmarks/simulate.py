@@ -5,12 +5,10 @@ python benchmarks/simulate.py [--trajectories 100] [--resolution 128]
 
 import argparse
 import math
-import platform
-import time
-from collections.abc import Callable
 from typing import Any
 
 import torch
+from measuring import hardware, timed
 from torch import Tensor
 
 import lgnkm_nb as lk
@@ -35,11 +33,6 @@ def crank_nicolson(vorticity: Tensor, *, viscosity: float, duration: float, step
         u, v, slope_x, slope_y = map(torch.fft.irfft2, (dy * stream, -dx * stream, dx * state, dy * state))
         state = state + gain * (forcing - kept * torch.fft.rfft2(u * slope_x + v * slope_y) - viscosity * k2 * state)
     return torch.fft.irfft2(state)
-
-
-def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return function(*arguments, **options), time.perf_counter() - start
 
 
 def flow(**options: Any) -> Tensor:
@@ -90,7 +83,6 @@ if __name__ == "__main__":
     parser.add_argument("--trajectories", type=int, default=100)
     parser.add_argument("--resolution", type=int, default=128)
     arguments = parser.parse_args()
-    print(f"{platform.machine()} CPU with {torch.backends.cpu.get_cpu_capability()},", end=" ")
-    print(f"{torch.get_num_threads()} threads, torch {torch.__version__}")
+    print(hardware())
     compare_speed(arguments.resolution)
     compare_statistics(arguments.trajectories, arguments.resolution)

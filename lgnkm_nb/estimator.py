@@ -235,6 +235,11 @@ class LGNKM:
         """Losses and the validation error, over `epoch`. `attrs["finished"]` is 0 after an interrupt."""
         return learning_curve(self.fitted.curve).assign_attrs(finished=int(self.fitted.run.get("finished", True)))
 
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """The data, budget and test error of a pretrained model. Any other has none."""
+        return dict(self.fitted.run.get("provenance", {}))
+
     def _repr_html_(self) -> str | None:
         from lgnkm_nb.viz.display import model_table
 

@@ -62,7 +62,9 @@ def test_walls_on_a_node_grid_with_an_offset(small, boundary, wave):
     x, t, k = np.linspace(0, 3, 17), 0.1 * np.arange(8), np.pi / 3 * np.arange(1, 6)
     amplitudes = np.random.default_rng(0).normal(size=(10, 1, 5)) * np.exp(-0.07 * k**2 * t[:, None])
     values = 280 + (boundary == "fixed") * 4 * x + amplitudes @ wave(np.outer(k, x))
-    fields = lk.as_fields(values, dims=("trajectory", "time", "x"), dt=0.1, extent=3, boundary=boundary, centering="node")
+    fields = lk.as_fields(
+        values, dims=("trajectory", "time", "x"), dt=0.1, extent=3, boundary=boundary, centering="node"
+    )
     model = small().fit(fields, epochs=1, progress=False)
     assert model.coefficients().diffusivity[0] == pytest.approx(0.07, rel=1e-3)
     np.testing.assert_allclose(model.predict(fields[:, :3], 0.5)[:, 0], values[:, 7], atol=1e-3)

@@ -112,9 +112,8 @@ class Encoded:
         coordinates = dict(
             lead=("lead", times, {"units": grid.time_units}), beyond_horizon=("lead", times > horizon * (1 + 1e-6))
         )
-        dims = ["lead" if dim == "time" else dim for dim in data.fields.dims]
         units = {name: value for name, value in data.fields.attrs.items() if name in ("units", "long_name")}
-        return data.as_given(xr.DataArray(values, coordinates, dims, data.fields.name, {**units, "horizon": horizon}))
+        return data.as_given(values, coordinates, {**units, "horizon": horizon})
 
 # %% ../../nbs/api/analysis/forecast.ipynb #92beaabd
 @torch.no_grad()

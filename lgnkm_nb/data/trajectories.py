@@ -9,6 +9,7 @@ __all__ = ['RESIDENT_BYTES', 'Trajectories']
 import hashlib
 import zlib
 from collections.abc import Callable
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -155,22 +156,37 @@ class Trajectories:
         check_match(self.grid, grid, has_time_step=fields.sizes["time"] > 1)
         return self
 
-    def as_given(self, result: xr.DataArray) -> xr.DataArray:
-        """`result`, which has the dimensions of `fields` but perhaps `lead` for `time`, laid out as the caller's were.
+    def as_given(self, values: np.ndarray, leads: dict[str, Any], attrs: dict[str, Any]) -> xr.DataArray:
+        """`values`, which have the dimensions of `fields` but `lead` for `time`, laid out as the caller's were.
 
-        It gets their names, order, direction and coordinates, so that it lines up with them.
+        They get their names, order, direction and coordinates, so that they line up with them, and then `leads`.
         """
-        given, names = self._given, roles(self._given)
-        time = "lead" if "lead" in result.dims else "time"
-        result = result.assign_coords(
-            {key: c for key, c in self.fields.coords.variables.items() if "time" not in c.dims}
-        )
+        picks, order, dims, coordinates = self._layout
+        for axis, pick in reversed(picks.items()):
+            values = values[(slice(None),) * axis + (pick,)]
+        result = xr.DataArray(values.transpose(order), xr.Coordinates(leads), dims, self.fields.name, attrs)
+        return result.assign_coords(coordinates)
+
+    @cached_property
+    def _layout(self) -> tuple[dict[int, Any], list[int], list[Any], xr.Coordinates]:
+        """What to pick along axes of `fields`, and then the caller's order, names and coordinates."""
+        given, names, picks = self._given, roles(self._given), dict[Any, Any]()
         for dim, role in names.items():
             if role in SPACE and dim in given.coords and given[dim].values[0] > given[dim].values[-1]:
-                result = result.isel({role: slice(None, None, -1)})
+                picks[role] = slice(None, None, -1)
             if role == "channel" and dim in given.coords:
-                result = result.sel(channel=given[dim].values.astype(str)).assign_coords(channel=given[dim].values)
+                picks[role] = self.fields.indexes[role].get_indexer(given[dim].values.astype(str))
         if "trajectory" not in names.values():
-            result = result.isel(trajectory=0, drop=True)
-        result = result.transpose(..., *(time if role == "time" else role for role in names.values()))
-        return result.rename({role: dim for dim, role in names.items() if role not in (dim, "time")})
+            picks["trajectory"] = 0
+        frame = self.fields.coords.to_dataset().drop_dims("time").isel(picks, drop=True, missing_dims="ignore")
+        for dim in (dim for dim, role in names.items() if role == "channel" and dim in given.coords):
+            frame = frame.assign_coords(channel=given[dim].values)
+        renamed = {role: dim for dim, role in names.items() if role not in (dim, "time")}
+        kept = [role for role in self.fields.dims if role != "trajectory" or role not in picks]
+        wanted = [*(role for role in kept if role not in names.values()), *names.values()]
+        return (
+            {axis: picks[role] for axis, role in enumerate(self.fields.dims) if role in picks},
+            [kept.index(role) for role in wanted],
+            ["lead" if role == "time" else renamed.get(role, role) for role in wanted],
+            frame.rename({role: dim for role, dim in renamed.items() if role in frame.dims}).coords,
+        )

@@ -57,7 +57,7 @@ def _matrices(
 
 def _product(matrix: Tensor, values: Tensor, rest: int) -> Tensor:
     values = values.reshape(-1, matrix.shape[1], rest)
-    return matrix @ values[0] if len(values) == 1 else torch.bmm(matrix.expand(len(values), -1, -1), values)
+    return matrix @ values.squeeze(0) if len(values) == 1 else torch.bmm(matrix.expand(len(values), -1, -1), values)
 
 # %% ../../nbs/api/model/basis.ipynb #09286497
 def _numbers(modes: int, boundary: str, selection: str, halved: bool) -> tuple[int, ...]:

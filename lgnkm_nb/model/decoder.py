@@ -6,50 +6,57 @@
 __all__ = ['Decoder']
 
 # %% ../../nbs/api/model/decoder.ipynb #ed08d5c0
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu
+from torch.nn.functional import conv2d, gelu
 
-# %% ../../nbs/api/model/decoder.ipynb #c86dd4d6
-_CACHED_VALUES = 2**17
+# %% ../../nbs/api/model/decoder.ipynb #df65cc10
+_CACHED_VALUES = 2**18
 
 
-def _pieces(latent: Tensor, first: Tensor) -> Iterator[tuple[slice, Tensor, Tensor, Tensor, Tensor]]:
-    """Rows of `latent`, their values with a column of ones for the bias, then h, GELU(h) and a spare array."""
-    size = max(1, _CACHED_VALUES // len(first))
-    padded, buffers = latent.new_ones(size, first.shape[1]), latent.new_empty(3, size, len(first))
-    for start in range(0, len(latent), size):
-        rows, count = slice(start, start + size), min(size, len(latent) - start)
-        piece, (hidden, active, spare) = padded[:count], buffers[:, :count]
-        piece[:, :-1] = latent[rows]
-        torch.mm(piece, first.T, out=hidden)
-        yield rows, piece, hidden, torch.ops.aten.gelu.out(hidden, out=active), spare
+def _as_images(points: Tensor) -> Tensor:
+    return points.view(math.gcd(len(points), 16), -1, 1, points.shape[1]).permute(0, 3, 1, 2)
 
-# %% ../../nbs/api/model/decoder.ipynb #3caa3155
+
+def _as_points(images: Tensor) -> Tensor:
+    return images.permute(0, 2, 3, 1).reshape(-1, images.shape[1])
+
+
+def _pieces(latent: Tensor, kernel: Tensor, bias: Tensor) -> Iterator[tuple[slice, Tensor]]:
+    """Rows of `latent`, and their hidden layer before its GELU."""
+    size = 16 * max(1, _CACHED_VALUES // (16 * len(kernel)))
+    for rows in (slice(start, start + size) for start in range(0, len(latent), size)):
+        yield rows, _as_points(conv2d(_as_images(latent[rows]), kernel, bias))
+
+# %% ../../nbs/api/model/decoder.ipynb #86801d5c
 class _InPieces(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, latent: Tensor, first: Tensor, second: Tensor) -> Tensor:
-        ctx.save_for_backward(latent, first, second)
-        return torch.cat([active @ second.T for _, _, _, active, _ in _pieces(latent, first)])
+    def forward(ctx: Any, latent: Tensor, kernel: Tensor, bias: Tensor, second: Tensor) -> Tensor:
+        ctx.save_for_backward(latent, kernel, bias, second)
+        return torch.cat([torch.ops.aten.gelu_(hidden) @ second.T for _, hidden in _pieces(latent, kernel, bias)])
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, ...]:
-        latent, first, second = ctx.saved_tensors
-        to_latent, to_first, to_second = (
-            latent.new_zeros(shape) for shape in (latent.shape, first.T.shape, second.shape)
+        latent, kernel, bias, second = ctx.saved_tensors
+        to_latent, (to_kernel, to_bias, to_second) = (
+            torch.empty_like(latent),
+            map(torch.zeros_like, (kernel, bias, second)),
         )
-        weights = first[:, :-1].contiguous()
-        for rows, piece, hidden, active, spare in _pieces(latent, first):
-            to_second.addmm_(gradient[rows].T, active)
-            torch.mm(gradient[rows], second, out=spare)
-            to_hidden = torch.ops.aten.gelu_backward.grad_input(spare, hidden, grad_input=active)
-            to_first.addmm_(piece.T, to_hidden)
-            torch.mm(to_hidden, weights, out=to_latent[rows])
-        return to_latent, to_first.T, to_second
+        pointwise = [len(bias)], [1, 1], [0, 0], [1, 1], False, [0, 0], 1, [True] * 3
+        for rows, hidden in _pieces(latent, kernel, bias):
+            spare = gelu(hidden)
+            to_second.addmm_(gradient[rows].T, spare)
+            torch.ops.aten.gelu_backward.grad_input(
+                torch.mm(gradient[rows], second, out=spare), hidden, grad_input=spare
+            )
+            parts = torch.ops.aten.convolution_backward(_as_images(spare), _as_images(latent[rows]), kernel, *pointwise)
+            to_latent[rows], to_kernel, to_bias = _as_points(parts[0]), to_kernel + parts[1], to_bias + parts[2]
+        return to_latent, to_kernel, to_bias, to_second
 
 # %% ../../nbs/api/model/decoder.ipynb #59c77a50
 class Decoder(nn.Module):
@@ -61,11 +68,12 @@ class Decoder(nn.Module):
 
     def forward(self, latent: Tensor) -> Tensor:
         points = latent.reshape(-1, latent.shape[-1])
-        is_small = len(points) * self.first.out_features <= 2 * _CACHED_VALUES
+        is_small = len(points) * self.first.out_features <= _CACHED_VALUES
         if is_small or not latent.is_cpu or torch.is_autocast_enabled("cpu"):
             return self.second(gelu(self.first(latent)))
-        first = torch.cat([self.first.weight, self.first.bias[:, None]], 1)
-        values = _InPieces.apply(points, first, self.second.weight)
+        values = _InPieces.apply(
+            points.contiguous(), self.first.weight[..., None, None], self.first.bias, self.second.weight
+        )
         return (values + self.second.bias).reshape(*latent.shape[:-1], -1)
 
     def mean_jacobian(self, latent: Tensor) -> Tensor:

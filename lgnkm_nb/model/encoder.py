@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, layer_norm
+from torch.nn.functional import gelu, layer_norm, linear
 
 from .basis import Basis
 
@@ -25,25 +25,39 @@ def _convolve(field: Tensor, weights: Tensor, basis: Basis) -> Tensor:
 class _FourierBlock(nn.Module):
     """The paper's block, a layer of a Fourier neural operator."""
 
-    def __init__(self, width: int, n_wavevectors: int) -> None:
+    def __init__(self, width: int, basis: Basis) -> None:
         super().__init__()
-        self.spectral = nn.Parameter(torch.rand(n_wavevectors, 2, width, width) / width**2)
+        self.spectral = nn.Parameter(torch.rand(len(basis), 2, width, width) / width**2)
         self.pointwise = nn.Linear(width, width)
 
     def forward(self, field: Tensor, basis: Basis) -> Tensor:
         return gelu(self.pointwise(field).add_(_convolve(field, self.spectral, basis)))
 
-# %% ../../nbs/api/model/encoder.ipynb #c41bd8ba
+# %% ../../nbs/api/model/encoder.ipynb #ef29bd01
+_N_SHARED = 16
+
+
+def _starting_shares(basis: Basis) -> Tensor:
+    k, lengths = basis.numbers / torch.tensor(basis.modes, dtype=torch.float32), torch.logspace(-0.3, 0.8, _N_SHARED)
+    phases = k @ (torch.randn(k.shape[1], _N_SHARED) * lengths)
+    sizes = (1 + k.square().sum(1, keepdim=True) * lengths**2).rsqrt()
+    return torch.stack([sizes * phases.cos(), sizes * phases.sin()], 1)
+
+
 class _ProductBlock(nn.Module):
-    def __init__(self, width: int, n_wavevectors: int) -> None:
+    def __init__(self, width: int, basis: Basis) -> None:
         super().__init__()
-        self.spectral = nn.Parameter(torch.randn(n_wavevectors, 2, width, width) * 0.1 / width**0.5)
-        self.gate, self.value, self.out = (nn.Linear(width, width) for _ in range(3))
+        self.shares = nn.Parameter(_starting_shares(basis))
+        self.shared = nn.Parameter(torch.randn(_N_SHARED * width, width) * 0.3 / width**0.5)
+        # Three layers in one matrix, since the optimiser has a price for each.
+        self.layers, self.biases = (nn.Parameter(w.detach()) for w in nn.Linear(width, 3 * width).parameters())
 
     def forward(self, field: Tensor, basis: Basis) -> Tensor:
-        field = field + _convolve(field, self.spectral, basis)
-        normalised = layer_norm(field, field.shape[-1:], eps=0.1)
-        return field + self.out(gelu(self.gate(normalised)) * self.value(normalised))
+        width, (gate, value, out) = field.shape[-1], zip(self.layers.chunk(3), self.biases.chunk(3))
+        spectral = (0.5 * self.shares) @ self.shared.view(_N_SHARED, -1)
+        field = field + _convolve(field, spectral.unflatten(-1, (width, width)), basis)
+        normalised = layer_norm(field, (width,), eps=0.1)
+        return field + linear(gelu(linear(normalised, *gate)) * linear(normalised, *value), *out)
 
 # %% ../../nbs/api/model/encoder.ipynb #ca3dcc40
 class Encoder(nn.Module):
@@ -75,7 +89,7 @@ class Encoder(nn.Module):
         self.basis = Basis(modes, boundaries, nodes=nodes, selection="rows" if paper else "box")
         self.lift = nn.Linear(n_in * channels + paper * len(modes), width)
         block = _FourierBlock if paper else _ProductBlock
-        self.blocks = nn.ModuleList(block(width, len(self.basis)) for _ in range(depth))
+        self.blocks = nn.ModuleList(block(width, self.basis) for _ in range(depth))
         self.project = nn.Linear(width, rank)
         if not paper:  # a learned field tells positions apart, for a forcing that stays in place
             self.position = nn.Parameter(torch.zeros(len(self.basis), 2, width))

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, softplus
 
 from .basis import Basis
-from .exponential import Norms, apply_exponential, measure_norms
+from .exponential import Plan, apply_exponential, make_plan
 
 # %% ../../nbs/api/model/generator.ipynb #de0e868d
 KINDS = ("free", "laplacian", "conservative", "dissipative", "unconstrained")
@@ -108,16 +108,16 @@ class Generator(nn.Module):
         """Every L_k, (wavevector, rank, rank)."""
         return self.coupling() + torch.diag_embed(self.diagonals()[self.which])
 
-    def norms(self) -> Norms:
-        """What `propagate` must know to plan its work. On a GPU, measure these now and then, and pass them in."""
+    def plan(self, tolerance: float = 0.0) -> Plan:
+        """What `propagate` must know to size its series. On a GPU, make one now and then, and pass it in."""
         n = self.uncoupled
-        return measure_norms(self.coupling()[n:, n:], self.diagonals()[:, n:])
+        return make_plan(self.coupling()[n:, n:], self.diagonals()[:, n:], tolerance)
 
-    def forward(self, latent: Tensor, t: Tensor | float, norms: Norms | None = None) -> Tensor:
-        return propagate(self, latent, t, norms)
+    def forward(self, latent: Tensor, t: Tensor | float, plan: Plan | None = None) -> Tensor:
+        return propagate(self, latent, t, plan)
 
 # %% ../../nbs/api/model/generator.ipynb #7f6f9c3d
-def propagate(generator: Generator, latent: Tensor, t: Tensor | float, norms: Norms | None = None) -> Tensor:
+def propagate(generator: Generator, latent: Tensor, t: Tensor | float, plan: Plan | None = None) -> Tensor:
     """exp(tL)·latent, for `latent` shaped (batch, wavevector, rank), or (batch, rank) where there is no grid.
 
     A number, or a `t` shaped (batch,), gives a result shaped like `latent`. A `t` shaped (batch or 1, lead) adds a
@@ -135,7 +135,7 @@ def propagate(generator: Generator, latent: Tensor, t: Tensor | float, norms: No
     if generator.kind == "free" and not latent.is_complex() and not generator.travels.any():
         diagonals = diagonals.real
     n, which = generator.uncoupled, generator.which
-    result = apply_exponential(generator.coupling()[n:, n:], diagonals[:, n:], vectors[..., n:], leads, which, norms)
+    result = apply_exponential(generator.coupling()[n:, n:], diagonals[:, n:], vectors[..., n:], leads, which, plan)
     if n:  # these need no series, however stiff they are
         factors = torch.exp(leads.to(latent.device, non_blocking=True)[..., None, None] * diagonals[which, :n])
         result = torch.cat([factors.to(result.dtype) * vectors[:, None, :, :n], result], -1)

@@ -66,7 +66,14 @@ class Settings:
             object.__setattr__(self, name, tuple(plain) if isinstance(plain, list) else plain)
 
     def batch(self, grid: Grid) -> int:
-        return self.batch_size or int(np.clip(2**12 // math.prod(grid.shape), 4, 16))
+        if _is_small(grid) or self.is_short:
+            return self.batch_size or int(np.clip(2**12 // math.prod(grid.shape), 2 if self.is_short else 4, 16))
+        return self.batch_size or 8
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the horizon is so near that the finest scales can be forecast."""
+        return self.n_out <= 2
 
 # %% ../../nbs/api/training/design.ipynb #3df8caf2
 def _is_small(grid: Grid) -> bool:
@@ -87,7 +94,8 @@ def recipe_for(settings: Settings, grid: Grid, network: Network, device: torch.d
     mixed = settings.mixed_precision
     mixed = not _is_small(grid) and _has_bfloat16(device) if mixed is None else mixed
     rate, consistency = settings.learning_rate, settings.consistency
-    return Recipe(settings.batch(grid), rate, consistency, settings.paper, interval, strides, mixed)
+    late_starts = 0.0 if settings.paper else 0.5
+    return Recipe(settings.batch(grid), rate, consistency, settings.paper, interval, strides, mixed, late_starts)
 
 # %% ../../nbs/api/training/design.ipynb #8a87be92
 def resolved_modes(grid: Grid, paper: bool = False) -> tuple[int, ...]:
@@ -156,7 +164,7 @@ def widest_basis(grid: Grid, modes: int | Sequence[int] | None = None) -> Basis:
 
 # %% ../../nbs/api/training/design.ipynb #e337c56b
 def architecture_for(settings: Settings, grid: Grid, modes: tuple[int, ...]) -> Architecture:
-    is_short = settings.n_out <= 2 and len(modes) < 3
+    is_short = settings.is_short and len(modes) < 3
     is_light = is_short or _is_small(grid)
     return Architecture(
         settings.n_in,
@@ -167,8 +175,8 @@ def architecture_for(settings: Settings, grid: Grid, modes: tuple[int, ...]) -> 
         nodes=tuple(axis.centering == "node" for axis in grid.axes),
         extents=tuple(axis.extent for axis in grid.axes),
         is_complex=grid.is_complex,
-        rank=settings.rank or max(16, 2 * grid.n_channels, min(grid.n_channels, 6) ** 2 + 8),
-        width=settings.width or (24 if is_light else 48),
+        rank=settings.rank or max(16 if is_light else 24, 2 * grid.n_channels, min(grid.n_channels, 6) ** 2 + 8),
+        width=settings.width or (24 if _is_small(grid) else 32 if is_short else 48),
         depth=settings.depth or (4 if is_light else 6),
         hidden=settings.hidden,
         generator=settings.generator,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Draw', 'Recipe', 'Objective']
 
-# %% ../../nbs/api/training/objective.ipynb #36784c20
+# %% ../../nbs/api/training/objective.ipynb #ffda010e
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..model.exponential import Norms
+from ..model.exponential import Plan
 from ..model.losses import relative_error
 from ..model.network import Network
 from .workers import Workers
@@ -23,6 +23,7 @@ from .workers import Workers
 class Draw(NamedTuple):
     """What one step looks at. The decoder sees only a few lead times and points, which saves most of its cost."""
 
+    start: int  # the frame of the window at which the history starts
     leads: list[int]  # in frames
     points: tuple[slice, ...]
     shift: int  # how many frames ahead it checks consistency, or 0 if it does not
@@ -37,6 +38,7 @@ class Recipe:
     consistency_interval: int = 1  # in steps
     strides: tuple[int, ...] = ()  # of the points that are scored
     mixed: bool = False
+    late_starts: float = 0.0  # how often a history starts later in its window, and is followed less far
 
     def rate(self, progress: float, step: int) -> float:
         """The learning rate, `progress` of the way from 0 to 1 through the budget."""
@@ -45,29 +47,28 @@ class Recipe:
         return self.learning_rate * min(1, (step + 1) / 20) * (1 - progress)
 
     def draw(self, n_out: int, step: int, rng: np.random.Generator) -> Draw:
+        start = int(rng.integers(1, 2 * n_out // 3 + 1)) if n_out > 2 and rng.random() < self.late_starts else 0
+        n_out -= start
         if self.paper or n_out < 3:
             leads = list(range(self.paper, n_out + 1))
         else:
             leads = rng.integers([0, n_out // 2 + 1], [n_out // 2 + 1, n_out + 1]).tolist()
         points = tuple(slice(int(rng.integers(stride)), None, stride) for stride in self.strides)
         is_due = self.consistency and step % self.consistency_interval == 0
-        return Draw(leads, points, int(rng.integers(1, n_out + 1)) if is_due else 0)
+        return Draw(start, leads, points, int(rng.integers(1, n_out + 1)) if is_due else 0)
 
     def optimisers(self, network: Network) -> list[torch.optim.Optimizer]:
         """Each group's `share` of the learning rate is set here, and the rate itself at every step."""
         learned = {name: weights for name, weights in network.named_parameters() if weights.requires_grad}
         if self.paper:
             return [torch.optim.AdamW([dict(params=[*learned.values()], share=1)], weight_decay=1e-4, fused=True)]
-        square, spectral = (
-            [learned.pop(name) for name in list(learned) if ".blocks." in name and learned[name].ndim == ndim]
-            for ndim in (2, 4)
-        )
-        groups = [dict(params=[*learned.values()], share=1), dict(params=spectral, share=0.3, weight_decay=0.01)]
+        matrices = [learned.pop(name) for name in list(learned) if name.endswith((".shared", ".layers"))]
+        # Rates that nothing depends on would wander off, and the exponential's cost grows with the largest.
+        rates = [learned.pop(name) for name in ("generator.P", "generator.change") if name in learned]
+        groups = [dict(params=[*learned.values()], share=1), dict(params=rates, share=1, weight_decay=0.1)]
         adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
-        if not square:
-            return [adam]
-        options = dict(share=1, weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw")
-        return [adam, torch.optim.Muon([dict(params=square, **options)])]
+        options = dict(share=0.7, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw")
+        return [adam, torch.optim.Muon([dict(params=matrices, **options)])] if matrices else [adam]
 
 # %% ../../nbs/api/training/objective.ipynb #47862723
 class Objective(nn.Module):
@@ -82,19 +83,20 @@ class Objective(nn.Module):
         forecast = forecast if self.mask is None else forecast * self.mask[points]
         return relative_error(forecast, truth, floor=0.0 if self.recipe.paper else 0.05)
 
-    def forward(self, frames: Tensor, draw: Draw, portion: float, norms: Norms | None = None) -> Tensor:
-        """`portion` is one window's part in the mean. Given the generator's `norms`, this never waits for a GPU."""
+    def forward(self, frames: Tensor, draw: Draw, portion: float, plan: Plan | None = None) -> Tensor:
+        """`portion` is one window's part in the mean. Given the generator's `plan`, this never waits for a GPU."""
         network, n_in, batch = self.network, self.network.architecture.n_in, len(frames)
-        (leads, points, shift), mixed = draw, self.recipe.mixed
+        (start, leads, points, shift), mixed = draw, self.recipe.mixed
+        frames = frames[:, start:]
 
         def mean(values: Tensor) -> Tensor:
             return self.workers.total(portion * values.sum(0))
 
         truth = torch.stack([frames[:, n_in - 1 + lead, *points] for lead in leads], 1)
-        histories = [frames[:, start : start + n_in] for start in sorted({0, shift})]
+        histories = [frames[:, first : first + n_in] for first in sorted({0, shift})]
         coefficients, remainder = network.encode(torch.cat(histories), mixed)
         t, n_leads = torch.tensor([leads + [shift] * bool(shift)]), len(leads)
-        moved = network.generator(coefficients[:batch], t, norms)
+        moved = network.generator(coefficients[:batch], t, plan)
         forecast = network.decode(moved[:, :n_leads], remainder[:batch], t[:, :n_leads], points, mixed)
         losses = self.forecast_loss(forecast, truth, points)
         if not shift:

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from ..data.trajectories import Trajectories
 from ..data.windows import Windows
-from ..model.exponential import Norms
+from ..model.exponential import Plan
 from ..model.losses import relative_error
 from .design import recipe_for
 from .objective import Objective
@@ -37,7 +37,7 @@ class Progress:
     best_loss: float = math.inf
     setbacks: int = 0
     is_finite: bool = True  # every loss and gradient since the last check
-    norms: Norms | None = None  # of the generator, at that check
+    plan: Plan | None = None  # of the generator, at that check
 
 
 _MOST_SETBACKS = 8
@@ -71,7 +71,7 @@ class Trainer:
         frames = self.augment(read(self.data, share if len(share) else batch[:1]), rng)
         portion = bool(len(share)) / len(batch)  # a worker with no share must still join in the sums
         draw = self.recipe.draw(self.fitted.settings.n_out, progress.step, rng)
-        loss = self.shared_objective(scaled(self.data, frames, self.network.scaling), draw, portion, progress.norms)
+        loss = self.shared_objective(scaled(self.data, frames, self.network.scaling), draw, portion, progress.plan)
         self.network.zero_grad()
         loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
@@ -95,7 +95,7 @@ class Trainer:
         self._read_losses()
         if not self.progress.is_finite:
             self._set_back("its loss or gradient was not finite")
-        self.progress.norms = self.network.generator.norms()
+        self.progress.plan = self.network.generator.plan(1e-3 * self.recipe.mixed)  # bfloat16 is no finer than that
 
     @property
     def has_diverged(self) -> bool:
