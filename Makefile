@@ -2,7 +2,7 @@ PYTHON ?= python3
 READY := .venv/.installed
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test lab export
+.PHONY: demo test lab kernel docs bench export
 
 demo: $(READY)
 	.venv/bin/python -m lgnkm_nb.viz.demo
@@ -20,6 +20,25 @@ test: $(READY)
 
 lab: $(READY)
 	.venv/bin/jupyter lab --notebook-dir nbs nbs/tutorials/01_first_look.ipynb
+
+kernel: $(READY)
+	.venv/bin/python -m ipykernel install --user --name lgnkm_nb
+
+# Without Quarto, nbdev would try to install it as root. Its cache would keep pages that are gone.
+docs: export QUARTO_PYTHON = $(CURDIR)/.venv/bin/python
+docs: $(READY)
+	@command -v quarto >/dev/null || { echo "Install Quarto first: https://quarto.org" >&2; exit 1; }
+	rm -rf _proc
+	.venv/bin/nbdev_docs
+
+# The peers go in a folder of their own, without the logging services that they would bring.
+PEERS := neuraloperator==2.0.0 tensorly==0.10.0 tensorly-torch==0.5.0 opt-einsum==3.4.0 pydmd==2025.8.1
+bench: $(READY)
+	.venv/bin/python -m pip install --quiet --no-deps --upgrade --target build/peers $(PEERS)
+	.venv/bin/python benchmarks/paper_speed.py
+	.venv/bin/python benchmarks/calls.py
+	.venv/bin/python benchmarks/simulate.py
+	PYTHONPATH=build/peers .venv/bin/python benchmarks/accuracy.py
 
 # Run this after editing a notebook.
 export: $(READY)

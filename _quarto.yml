@@ -6,8 +6,8 @@ format:
     theme: default
     html-math-method: mathml
     toc: true
-    keep-md: true
-  commonmark: default
+  gfm:
+    filters: [readme.lua]
 
 website:
   navbar:
@@ -19,6 +19,8 @@ website:
       - index.ipynb
       - section: Tutorials
         contents: tutorials/*
+      - section: Guide
+        contents: guide/*
       - section: Studies
         contents: studies/*
       - section: Reference

@@ -10,9 +10,7 @@ parser.read("settings.ini", encoding="utf-8")
 settings = parser["DEFAULT"]
 
 extras = {
-    key.removesuffix("_requirements"): value.split()
-    for key, value in settings.items()
-    if key.endswith("_requirements")
+    key.removesuffix("_requirements"): value.split() for key, value in settings.items() if key.endswith("_requirements")
 }
 # Only one tutorial needs transformers, so "all" leaves it out.
 extras["all"] = [item for name, items in extras.items() if name != "language" for item in items]
@@ -28,7 +26,7 @@ setup(
     license=settings["license"],
     python_requires=f">={settings['min_python']}",
     packages=find_packages(include=["lgnkm_nb*"]),
-    package_data={"lgnkm_nb.models": ["*.safetensors"]},
+    package_data={"lgnkm_nb.pretrained_models": ["*.safetensors"]},
     install_requires=settings["requirements"].split(),
     extras_require=extras,
     entry_points={"nbdev": ["lgnkm_nb=lgnkm_nb._modidx:d"]},

@@ -5,21 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from plain_paper import PlainLGNKM, plain_epoch, relative_l2
+from plain_paper import relative_l2
 from torch import Tensor
 
 Forecaster = Callable[[Tensor], Tensor]  # from (trajectory, 10, x, y) to the same shape
-
-
-def plain(frames: Tensor, epochs: int) -> Forecaster:
-    """The paper's model and recipe, transcribed plainly."""
-    network = PlainLGNKM().to(frames.device)
-    optimiser = torch.optim.AdamW(network.parameters(), lr=1e-3, weight_decay=1e-4)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
-    for _ in range(epochs):
-        plain_epoch(network, optimiser, frames[torch.randperm(len(frames))])
-        schedule.step()
-    return lambda history: network(history, torch.arange(1.0, 11, device=frames.device))
 
 
 def fno(frames: Tensor, minutes: float, rate: float = 5e-3, batch: int = 2, width: int = 24) -> Forecaster:

@@ -7,7 +7,7 @@ from flows import benchmark
 from measuring import hardware, timed
 
 import lgnkm_nb as lk
-from lgnkm_nb.models.catalogue import FOLDER
+from lgnkm_nb.pretrained_models.catalogue import FOLDER
 from lgnkm_nb.training.symmetries import NAVIER_STOKES
 
 # The three presets get the same data size, seed and steps, so that only the viscosity differs between them.

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 import torch
-from measuring import hardware, timed
+from measuring import record, timed
 from torch import Tensor
 
 import lgnkm_nb as lk
@@ -44,38 +44,26 @@ def compare_speed(resolution: int) -> None:
     start = flow(n_trajectories=4, n_frames=15, **options)[:, -1]
     truth = flow(initial=start, n_frames=1, tolerance=1e-7, **options)[:, 0]
 
-    def report(name: str, result: Tensor, seconds: float) -> float:
+    def report(solver: str, result: Tensor, seconds: float) -> None:
         error = float((result.squeeze(1) - truth).norm() / truth.norm())
-        print(f"| {name} | {error:.1e} | {seconds:.3f} |")
-        return error
+        record("simulate_speed", dict(solver=solver), error=error, seconds=seconds)
 
-    print(f"\nFour trajectories from t = 15 to 16, viscosity 1e-5, {resolution}²\n")
-    print("| Solver | Relative error | Seconds |\n|---|---|---|")
-    result, our_seconds = timed(flow, initial=start, n_frames=1, **options)
-    our_error = report("lk.simulate", result, our_seconds)
+    report("lk.simulate", *timed(flow, initial=start, n_frames=1, **options))
     for step in (1e-3, 3e-4, 1e-4):
-        result, seconds = timed(crank_nicolson, start, viscosity=1e-5, duration=1, step=step)
-        error = report(f"Crank-Nicolson, step {step:g}", result, seconds)
-    print(f"\n{seconds / our_seconds:.0f}x faster than at the original's step of 1e-4.")
-    print(f"{seconds / our_seconds * error / our_error:.0f}x at equal error, extrapolating that first-order scheme.")
+        report(f"Crank–Nicolson, step {step:g}", *timed(crank_nicolson, start, viscosity=1e-5, duration=1, step=step))
 
 
 def compare_statistics(n_trajectories: int, resolution: int) -> None:
     options = {"n_trajectories": n_trajectories, "resolution": resolution}
-    turbulent, turbulent_seconds = timed(flow, viscosity=1e-5, n_frames=20, **options)
-    viscous, viscous_seconds = timed(flow, viscosity=1e-3, n_frames=50, **options)
+    turbulent, viscous = flow(viscosity=1e-5, n_frames=20, **options), flow(viscosity=1e-3, n_frames=50, **options)
     # The first frame is cheap, and varies most between trajectories.
     first = flow(viscosity=1e-5, n_frames=1, **options | {"n_trajectories": 10 * n_trajectories})
-    print(f"\n{n_trajectories} trajectories on {resolution}² (ten times as many at t = 1)\n")
-    print("| Statistic | Simulated | Benchmark | Difference |\n|---|---|---|---|")
     rows = [
         (f"Mean ω² at t = {t}, viscosity 1e-5", (first if t == 1 else turbulent)[:, t - 1].square().mean(), target)
         for t, target in MEAN_SQUARES.items()
     ]
     for name, value, target in [*rows, ("s.d. of 50 frames, viscosity 1e-3", viscous.std(), DEVIATION)]:
-        print(f"| {name} | {value:.4f} | {target} | {value / target - 1:+.1%} |")
-    print(f"\nSeconds a trajectory: {turbulent_seconds / n_trajectories:.3f} for 20 frames at 1e-5,", end=" ")
-    print(f"{viscous_seconds / n_trajectories:.3f} for 50 frames at 1e-3.")
+        record("simulate_statistics", dict(statistic=name), simulated=float(value), published=target)
 
 
 if __name__ == "__main__":
@@ -83,6 +71,5 @@ if __name__ == "__main__":
     parser.add_argument("--trajectories", type=int, default=100)
     parser.add_argument("--resolution", type=int, default=128)
     arguments = parser.parse_args()
-    print(hardware())
     compare_speed(arguments.resolution)
     compare_statistics(arguments.trajectories, arguments.resolution)

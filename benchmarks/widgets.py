@@ -4,7 +4,6 @@ It writes nbs/studies/results/widgets.csv, or the file that is named after it.
 """
 
 import os
-import platform
 import sys
 import tempfile
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from in_browser import PLOTS, browser_page, jupyter_lab, open_notebook, wait_for_panels
+from measuring import RESULTS, processor
 from playwright.sync_api import Locator
 
 N_MOVES, N_RUNS = 100, 3
@@ -31,18 +31,19 @@ WIDGETS = {  # the call, and how many panels it draws
     "coupling_comparer": ("lk.widgets.coupling_comparer(papers)", 9),
     "distance_explorer": ("lk.widgets.distance_explorer(systems)", 4),
 }
-# From the key's event to the first animation frame after all five panels are painted with the new data.
+# From the mouse's event to the first animation frame after all five panels are painted with the new data.
 WATCH = f"""cell => {{
-    const plots = {PLOTS}
-    cell.addEventListener("keydown", event => cell.pressed = event.timeStamp, true)
+    const plots = {PLOTS}, painted = plot => new Promise(done => {{
+        const once = () => {{ plot.repainted.disconnect(once); done() }}
+        plot.repainted.connect(once)
+    }})
+    document.addEventListener("mousemove", event => cell.moved = event.timeStamp, true)
     plots[1].model.renderers[0].data_source.properties.data.change.connect(async () => {{
-        await Promise.all(plots.map(plot => new Promise(function painted(done) {{
-            const once = () => {{ plot.repainted.disconnect(once); done() }}
-            plot.repainted.connect(once)
-        }})))
-        requestAnimationFrame(() => cell.report(performance.now() - cell.pressed))
+        await Promise.all(plots.map(painted))
+        requestAnimationFrame(() => cell.report(performance.now() - cell.moved))
     }})
 }}"""
+EXPECT = "cell => { cell.delay = new Promise((done, fail) => { cell.report = done; setTimeout(fail, 10000) }) }"
 
 
 def time_to_appear(cell: Locator, n_panels: int) -> float:
@@ -57,16 +58,19 @@ def time_to_appear(cell: Locator, n_panels: int) -> float:
 
 def slider_to_pixels(cell: Locator) -> list[float]:
     cell.evaluate(WATCH)
-    cell.locator(".noUi-handle").first.focus()
-    delays = []
-    for _ in range(N_MOVES):
-        cell.evaluate("cell => { cell.delay = new Promise(done => cell.report = done) }")
-        cell.page.keyboard.press("ArrowRight")
-        delays.append(cell.evaluate("cell => cell.delay"))
+    handle, element, delays = cell.locator(".noUi-handle").first, cell.element_handle(), []
+    handle.hover()
+    box = handle.bounding_box()
+    cell.page.mouse.down()
+    for move in range(1, N_MOVES + 1):
+        element.evaluate(EXPECT)
+        cell.page.mouse.move(box["x"] + box["width"] / 2 + 2 * move, box["y"])
+        delays.append(element.evaluate("cell => cell.delay"))
+    cell.page.mouse.up()
     return delays
 
 
-def main(output: str | Path = Path(__file__).parents[1] / "nbs/studies/results/widgets.csv") -> None:
+def main(output: str | Path = RESULTS / "widgets.csv") -> None:
     code, faults, times = [SETUP, *(call for call, _ in WIDGETS.values())], [], {}
     with tempfile.TemporaryDirectory() as folder, jupyter_lab(Path(folder), code) as url, browser_page(faults) as page:
         cells = open_notebook(page, url)
@@ -78,7 +82,7 @@ def main(output: str | Path = Path(__file__).parents[1] / "nbs/studies/results/w
     assert not faults, faults
     rows = [(*key, np.median(values), values[0], max(values), len(values)) for key, values in times.items()]
     table = pd.DataFrame(rows, columns=["widget", "measure", "median_ms", "first_ms", "worst_ms", "n"]).round()
-    table["machine"] = f"{os.cpu_count()} cores, {platform.machine()}, no GPU in the browser"
+    table["hardware"] = f"{processor()}, {os.cpu_count()} cores, no GPU in the browser"
     table.to_csv(output, index=False, float_format="%.0f")
     print(table.to_string(index=False))
 

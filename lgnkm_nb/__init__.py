@@ -13,7 +13,7 @@ _HOMES = {
     "open_series": "data.open_series",
     "LGNKM": "estimator",
     "load": "estimator",
-    "pretrained": "models.catalogue",
+    "pretrained": "pretrained_models.catalogue",
     "Symmetry": "training.symmetries",
     "linear_spectrum": "analysis.linear",
     "power_spectrum": "analysis.power",

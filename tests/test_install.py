@@ -32,7 +32,7 @@ def run(*command, **options):
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_installed_package_trains(route, tmp_path):
     source = tmp_path / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "nbs", "_docs", "_proc", "*.egg-info"))
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "nbs", "_docs", "_proc", "build", "*.egg-info"))
     if route == "wheel":
         run(sys.executable, "-m", "build", "--no-isolation", cwd=source)  # through the source distribution
         (package,) = source.glob("dist/*.whl")

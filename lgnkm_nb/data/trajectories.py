@@ -40,7 +40,7 @@ def _check_values(frames: np.ndarray, mask: np.ndarray | None, grid: Grid, traje
             "fields.where(np.isfinite(fields).all(['trajectory', 'time']))."
         )
 
-# %% ../../nbs/api/data/trajectories.ipynb #534bb2af
+# %% ../../nbs/api/data/trajectories.ipynb #169cdc1d
 class Trajectories:
     """Checked access to anything that `as_fields` takes.
 
@@ -187,6 +187,6 @@ class Trajectories:
         return (
             {axis: picks[role] for axis, role in enumerate(self.fields.dims) if role in picks},
             [kept.index(role) for role in wanted],
-            ["lead" if role == "time" else renamed.get(role, role) for role in wanted],
+            ["lead" if role == "time" else renamed.get(str(role), role) for role in wanted],
             frame.rename({role: dim for role, dim in renamed.items() if role in frame.dims}).coords,
         )

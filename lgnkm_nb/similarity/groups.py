@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['compare_groups', 'embedding']
 
-# %% ../../nbs/api/similarity/groups.ipynb #05fc2cf4
+# %% ../../nbs/api/similarity/groups.ipynb #463340ff
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from sklearn.manifold import smacof
+from sklearn.decomposition import KernelPCA
 from sklearn.metrics import silhouette_score
 
 from .settings import whole
@@ -74,8 +74,8 @@ def compare_groups(distances: Any, labels: Any, *, n_permutations: int = 1999, s
     }
     return xr.Dataset(result | {"within": within, "between": between}, attrs={"n_permutations": n_permutations})
 
-# %% ../../nbs/api/similarity/groups.ipynb #866a407e
-def embedding(distances: xr.DataArray, *, n_dimensions: int = 2, seed: int = 0) -> xr.DataArray:
-    """Points over (system, dimension) whose distances are as near to these as multidimensional scaling gets."""
-    points = smacof(_square(distances), n_components=n_dimensions, n_init=4, eps=1e-9, random_state=seed)[0]
+# %% ../../nbs/api/similarity/groups.ipynb #00bb6b82
+def embedding(distances: xr.DataArray, *, n_dimensions: int = 2) -> xr.DataArray:
+    """Points over (system, dimension) that are about these distances apart, by classical multidimensional scaling."""
+    points = KernelPCA(n_dimensions, kernel="precomputed", random_state=0).fit_transform(-(_square(distances) ** 2) / 2)
     return xr.DataArray(points, {"system": distances[distances.dims[0]].values}, ("system", "dimension"))

@@ -66,9 +66,7 @@ class Settings:
             object.__setattr__(self, name, tuple(plain) if isinstance(plain, list) else plain)
 
     def batch(self, grid: Grid) -> int:
-        if _is_small(grid) or self.is_short:
-            return self.batch_size or int(np.clip(2**12 // math.prod(grid.shape), 2 if self.is_short else 4, 16))
-        return self.batch_size or 8
+        return self.batch_size or int(np.clip(2**12 // math.prod(grid.shape), 2 if self.is_short else 4, 16))
 
     @property
     def is_short(self) -> bool:
@@ -94,7 +92,7 @@ def recipe_for(settings: Settings, grid: Grid, network: Network, device: torch.d
     mixed = settings.mixed_precision
     mixed = not _is_small(grid) and _has_bfloat16(device) if mixed is None else mixed
     rate, consistency = settings.learning_rate, settings.consistency
-    late_starts = 0.0 if settings.paper else 0.5
+    late_starts = 0.0 if settings.paper else 1 / 3
     return Recipe(settings.batch(grid), rate, consistency, settings.paper, interval, strides, mixed, late_starts)
 
 # %% ../../nbs/api/training/design.ipynb #8a87be92

@@ -63,14 +63,21 @@ class Recipe:
         if self.paper:
             return [torch.optim.AdamW([dict(params=[*learned.values()], share=1)], weight_decay=1e-4, fused=True)]
         matrices = [learned.pop(name) for name in list(learned) if name.endswith((".shared", ".layers"))]
-        # Rates that nothing depends on would wander off, and the exponential's cost grows with the largest.
-        rates = [learned.pop(name) for name in ("generator.P", "generator.change") if name in learned]
-        groups = [dict(params=[*learned.values()], share=1), dict(params=rates, share=1, weight_decay=0.1)]
+        # Rates that nothing depends on would wander off, and the exponential's cost grows with the largest. Adam moves
+        # every entry alike, so matrices that sum over the rank must slow down as it grows.
+        slowly = min(1, 24 / network.architecture.rank)
+        apart = {"generator.P": (slowly, 0.1), "generator.change": (1, 0.1), "decoder.first.weight": (slowly, 0)}
+        groups = [
+            dict(params=[learned.pop(name)], share=share, weight_decay=decay)
+            for name, (share, decay) in apart.items()
+            if name in learned
+        ]
+        groups.append(dict(params=[*learned.values()], share=1))
         adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
         options = dict(share=0.7, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw")
         return [adam, torch.optim.Muon([dict(params=matrices, **options)])] if matrices else [adam]
 
-# %% ../../nbs/api/training/objective.ipynb #47862723
+# %% ../../nbs/api/training/objective.ipynb #9b7b2fc7
 class Objective(nn.Module):
     """The mean loss of scaled windows (batch, n_in + n_out, *grid, channel), over those of all the workers."""
 
@@ -92,7 +99,7 @@ class Objective(nn.Module):
         def mean(values: Tensor) -> Tensor:
             return self.workers.total(portion * values.sum(0))
 
-        truth = torch.stack([frames[:, n_in - 1 + lead, *points] for lead in leads], 1)
+        truth = torch.stack([frames[:, n_in - 1 + lead][:, *points] for lead in leads], 1)
         histories = [frames[:, first : first + n_in] for first in sorted({0, shift})]
         coefficients, remainder = network.encode(torch.cat(histories), mixed)
         t, n_leads = torch.tensor([leads + [shift] * bool(shift)]), len(leads)

@@ -75,7 +75,7 @@ def _check(symmetry: Symmetry, grid: Grid) -> None:
     if np.size(symmetry.sign) not in (1, n) or not np.isin(symmetry.sign, (1, -1)).all():
         raise ValueError(f"Expected sign to be 1 or -1, for all channels or for each of {n}; got {symmetry.sign}.")
 
-# %% ../../nbs/api/training/symmetries.ipynb #3fc8cfc6
+# %% ../../nbs/api/training/symmetries.ipynb #f7d87421
 class _OnGrid:
     """A symmetry as a rearrangement of the values of one frame, (*grid, channel)."""
 
@@ -94,10 +94,10 @@ class _OnGrid:
         self.channels = list(symmetry.channels or range(grid.n_channels))
 
     def move(self, frame: np.ndarray, slides: int) -> np.ndarray:
-        frame = np.flip(frame.transpose(*self.order, -1), self.flipped)
+        frame = np.flip(frame.transpose(*self.order, -1), tuple(self.flipped))
         return np.roll(frame, self.steps + slides * self.slide, range(len(self.steps)))[..., self.channels]
 
-# %% ../../nbs/api/training/symmetries.ipynb #2b82edc0
+# %% ../../nbs/api/training/symmetries.ipynb #94b6d6e1
 class Augmentation:
     """Transforms windows (window, frame, *grid, channel), in the data's units, by a random product of symmetries."""
 
@@ -116,7 +116,7 @@ class Augmentation:
         sources, signs = np.arange(size).reshape(self.shape), np.ones(self.shape[-1], np.float32)
         for on_grid in 3 * self.moves:  # three rounds also reach the powers of a quarter turn
             if rng.random() < 0.5 or on_grid.slide.any():
-                sources, signs = on_grid.move(sources, rng.integers(size)), signs[on_grid.channels] * on_grid.sign
+                sources, signs = on_grid.move(sources, int(rng.integers(size))), signs[on_grid.channels] * on_grid.sign
         moved = windows.flatten(2).index_select(2, torch.tensor(sources.ravel())).view_as(windows)
         return moved.mul_(torch.tensor(signs, dtype=torch.float32))
 

@@ -51,20 +51,16 @@ def model_table(model: "LGNKM") -> str:
     heading = f'<tr><th colspan="2" style="text-align: left">LGNKM{".paper" * model.settings.paper}</th></tr>'
     return f'<table class="tex2jax_ignore mathjax_ignore">{heading}{rows}</table>'
 
-# %% ../../nbs/api/viz/display.ipynb #6676193f
+# %% ../../nbs/api/viz/display.ipynb #7cefb21c
 def _picture(curve: xr.Dataset) -> dict[str, str]:
     from matplotlib.figure import Figure
 
     figure, text = Figure((5.5, 2.2), layout="constrained"), io.StringIO()
     axes = figure.subplots(subplot_kw=dict(xlabel="epoch", ylabel="loss, or relative error"))
-    for name, looks in (
-        ("training_loss", dict(color="#E69F00", marker="s")),
-        ("validation_error", dict(color="#0072B2", marker="o")),
-    ):
+    for name, colour, marker in ("training_loss", "#E69F00", "s"), ("validation_error", "#0072B2", "o"):
         if (known := curve[name].dropna("epoch")).size:
-            axes.plot(
-                known.epoch, known, label=f"{name.replace('_', ' ')}, now {float(known[-1]):.3g}", markersize=3, **looks
-            )
+            label = f"{name.replace('_', ' ')}, now {float(known[-1]):.3g}"
+            axes.plot(known.epoch, known, label=label, color=colour, marker=marker, markersize=3)
     axes.set_ylim(0, 1.1 * axes.dataLim.ymax)
     axes.locator_params("x", integer=True, min_n_ticks=1)
     axes.legend(frameon=False)

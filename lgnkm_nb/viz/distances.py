@@ -69,16 +69,16 @@ def distances(distances: xr.DataArray, *, pair: Pair | None = None, size: int = 
     plot = overlay(layers, "Distances", legend=False, size=size, invert_yaxis=True, xrotation=45)
     return styled(plot, _ticks(distances, plain), _ticks(distances, without_tex))
 
-# %% ../../nbs/api/viz/distances.ipynb #037fd652
+# %% ../../nbs/api/viz/distances.ipynb #a895706d
 def embedded(distances: xr.DataArray) -> tuple[np.ndarray, float]:
-    """Coordinates (system, 2), and the share of the systems' spread that they hold."""
+    """The points of `lk.embedding`, and the share of the systems' spread that they hold."""
+    from lgnkm_nb.similarity import groups  # the other plots do without scikit-learn
+
     _check(distances)
     if not np.array_equal(distances.system, distances.other) or len(distances) < 2:
         raise ValueError("Expected distances among two or more systems. Pass lk.distances(systems), with no others.")
-    centring = np.eye(len(distances)) - 1 / len(distances)
-    spread, directions = np.linalg.eigh(-centring @ distances.values**2 @ centring / 2)
-    held = spread[:-3:-1].clip(0)
-    return directions[:, :-3:-1] * np.sqrt(held), float(held.sum() / abs(spread).sum()) if spread.any() else 1.0
+    points, spread = groups.embedding(distances).values, float((distances**2).sum()) / (2 * len(distances))
+    return points, min(1.0, float((points**2).sum()) / spread) if spread else 1.0
 
 # %% ../../nbs/api/viz/distances.ipynb #ca90ea14
 def embedding(

@@ -79,8 +79,10 @@ def mode(mode: xr.DataArray, *, channel: Any = None) -> hv.Layout:
     parts = {f"Re ψ, for λ = {eigenvalue:.3g}".replace("j", "i"): flat.real, "Im ψ": flat.imag}
     return side_by_side(*(field(part, title=title, limits=(-size, size)) for title, part in parts.items()), gap=GAP)
 
-# %% ../../nbs/api/viz/fields.ipynb #0030354d
-def paired(prediction: xr.DataArray, truth: xr.DataArray, trajectory: int, channel: Any) -> list[xr.DataArray]:
+# %% ../../nbs/api/viz/fields.ipynb #7a178527
+def paired(
+    prediction: xr.DataArray, truth: xr.DataArray, trajectory: int, channel: Any
+) -> tuple[xr.DataArray, xr.DataArray]:
     """One trajectory and channel of each, over (lead, x[, y[, z]])."""
     if "lead" not in getattr(prediction, "dims", ()):
         raise ValueError("Expected a forecast with a lead dimension. Pass model.predict(history), and then the truth.")
@@ -97,7 +99,7 @@ def paired(prediction: xr.DataArray, truth: xr.DataArray, trajectory: int, chann
     if trajectory not in range(len(truth)):
         raise ValueError(f"Expected trajectory to be from 0 to {len(truth) - 1}, but got {trajectory!r}.")
     truth = truth.isel(trajectory=trajectory).compute().rename(time="lead").assign_coords(lead=prediction.lead.variable)
-    return [_one_channel(array, channel) for array in (truth.copy(data=forecast.values[trajectory]), truth)]
+    return _one_channel(truth.copy(data=forecast.values[trajectory]), channel), _one_channel(truth, channel)
 
 # %% ../../nbs/api/viz/fields.ipynb #f63a2929
 def compared(predicted: xr.DataArray, true: xr.DataArray, part: str) -> dict[str, tuple[xr.DataArray, Limits]]:

@@ -11,8 +11,8 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import xarray as xr
-from .marks import Picked, axis, grouped, highlights, marks, rows_of
 
+from .marks import Picked, axis, grouped, highlights, marks, rows_of
 from .spectra import component
 from .style import colour_bar, dimension, overlay, panel
 

@@ -15,7 +15,7 @@ import xarray as xr
 from .fields import lead_dimension, paired
 from .style import BLUE, GREY, ORANGE, dimension, line, movable, overlay, side_by_side, styled
 
-# %% ../../nbs/api/viz/skill.ipynb #c34e0de8
+# %% ../../nbs/api/viz/skill.ipynb #36f62da5
 def scores(predicted: xr.DataArray, true: xr.DataArray) -> dict[str, dict[str, np.ndarray]]:
     """The curves over lead time of each panel. They are NaN where the truth is."""
 
@@ -24,7 +24,7 @@ def scores(predicted: xr.DataArray, true: xr.DataArray) -> dict[str, dict[str, n
 
     rivals = {"forecast": predicted} | ({"persistence": true.isel(lead=0, drop=True)} if true.lead[0] == 0 else {})
     size = energy(true)
-    errors = {name: np.sqrt(energy(true - rival) / size.where(size > 0)).data for name, rival in rivals.items()}
+    errors = {name: (energy(true - rival) / size.where(size > 0)).values ** 0.5 for name, rival in rivals.items()}
     return {"Energy": {"forecast": energy(predicted).values, "truth": size.values}, "Relative error": errors}
 
 # %% ../../nbs/api/viz/skill.ipynb #8a3e003c

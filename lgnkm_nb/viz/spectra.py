@@ -13,9 +13,9 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
-from .marks import Picked, axis, grouped, highlights, marks, rows_of
 
 from ..analysis.table import heaviest
+from .marks import Picked, axis, grouped, highlights, marks, rows_of
 from .style import line, overlay, side_by_side, styled
 
 Law = Callable[[xr.Dataset], Any]

@@ -8,13 +8,13 @@ __all__ = ['spectrum_blocks', 'summary']
 # %% ../../nbs/api/viz/summary.ipynb #37a85d91
 import pandas as pd
 import xarray as xr
-from .power import power
 
 from ..analysis.forecast import matching
 from ..analysis.notes import leading, notes, spectrum_of
 from ..analysis.power import power_spectrum
 from ..training.storage import Fitted
 from .page import Figure, Heading, Page
+from .power import power
 from .spectra import linked
 
 # %% ../../nbs/api/viz/summary.ipynb #becca8d3

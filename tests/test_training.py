@@ -1,0 +1,86 @@
+"""What makes training fast: symmetries, mixed precision, sublattices, and steps that never wait for a GPU."""
+
+from contextlib import nullcontext
+
+import numpy as np
+import pytest
+import torch
+
+import lgnkm_nb as lk
+from lgnkm_nb.training import trainer
+from lgnkm_nb.training.design import recipe_for
+from lgnkm_nb.training.objective import Draw, Objective
+from lgnkm_nb.training.symmetries import NAVIER_STOKES
+from lgnkm_nb.training.workers import Workers
+
+
+@pytest.fixture(scope="module")
+def flow():
+    return lk.simulate("navier_stokes", shape=40, resolution=40, n_trajectories=6, n_frames=9, progress=False)
+
+
+def test_a_symmetry_teaches_what_the_data_does_not_show(small, tmp_path):
+    rightwards = lk.simulate("burgers", n_trajectories=20, n_frames=8, shape=24, dt=0.2, progress=False)
+    rightwards = rightwards.copy(data=(rightwards + 1).values)  # all positive, and so unlike its mirror image
+    leftwards = rightwards.copy(data=-np.roll(rightwards.values[..., ::-1], 1, -1))
+    options = dict(epochs=25, validation=0, progress=False)
+    mirrored = dict(options, symmetries=[lk.Symmetry(flip="x", sign=-1)], checkpoint=tmp_path / "run.safetensors")
+    plain, taught = (small(generator="laplacian").fit(rightwards, **chosen) for chosen in (options, mirrored))
+    assert taught.error(leftwards) < 0.5 * plain.error(leftwards)
+    assert small(generator="laplacian").fit(rightwards, **mirrored).error(leftwards) == taught.error(leftwards)
+    with pytest.raises(ValueError, match="symmetries was"):
+        small(generator="laplacian").fit(rightwards, **mirrored | {"symmetries": []})
+
+
+def test_mixed_precision_learns_as_single_precision_does(small, flow):
+    options = dict(epochs=4, validation=0, progress=False, symmetries=NAVIER_STOKES)
+    single, mixed = (small(mixed_precision=choice).fit(flow, **options).error(flow) for choice in (False, True))
+    assert single != mixed and mixed == pytest.approx(single, rel=0.05)
+    assert mixed < small(learning_rate=0).fit(flow, **options).error(flow)
+
+
+def test_a_sublattice_has_the_values_of_the_whole_grid(small, flow):
+    network = small(modes=5).fit(flow, epochs=1, progress=False).network
+    t, points = torch.tensor([[0.0, 1.5]]), (slice(1, None, 2), slice(2, None, 3))
+    state = network.encode(torch.tensor(flow.values[:2, :3, ..., None], device=network.scaling.spread.device))
+    some = network.decode(network.generator(state.coefficients, t), state.remainder, t, points)
+    torch.testing.assert_close(some, network.advance(state, t)[:, :, *points])
+
+
+@pytest.mark.parametrize("paper", [False, True])
+def test_a_step_reads_no_value_from_its_device(small, flow, paper, monkeypatch):
+    """Tensors on the meta device have no values, so reading one, or mixing in a tensor from the CPU, would raise."""
+    model = (lk.LGNKM.paper(3, 3, rank=6, modes=4) if paper else small()).fit(flow, epochs=1, progress=False)
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # it does not know that device
+    device, plan = torch.device("meta"), model.network.generator.plan()
+    recipe = recipe_for(model.settings, model.grid, model.network, torch.device("cpu"))
+    objective = Objective(model.network.to(device), recipe, np.ones((40, 40, 1), bool), Workers(device))
+    draw = Draw(start=0, leads=[1, 3], points=() if paper else (slice(1, None, 2),) * 2, shift=2)
+    for norms in plan, (500.0, 500.0, 0.0):  # by series, then by squaring
+        objective(torch.empty(2, 6, 40, 40, 1, device=device), draw, 0.5, norms).backward()
+    assert all(weights.grad.is_meta for weights in model.network.parameters())
+
+
+def test_losses_that_are_read_late_give_the_same_run(small, burgers, fitted, monkeypatch):
+    monkeypatch.setitem(trainer.CHECK_INTERVALS, "cpu", trainer.CHECK_INTERVALS["cuda"])
+    late = small().fit(burgers, epochs=3, progress=False)
+    np.testing.assert_allclose(late.learning_curve.training_loss, fitted.learning_curve.training_loss, rtol=1e-3)
+    with pytest.warns(UserWarning, match="diverged"):
+        assert small(learning_rate=300).fit(burgers, epochs=12, progress=False).error(burgers) < 0.5
+
+
+def test_rank_256_trains(small, burgers):
+    start, trained = (
+        small(rank=256, learning_rate=rate).fit(burgers, epochs=epochs, validation=0, progress=False)
+        for rate, epochs in ((0, 1), (0.01, 15))
+    )
+    assert trained.error(burgers) < 0.8 * start.error(burgers)
+
+
+def test_the_pretrained_turbulent_model_forecasts_fresh_flows():
+    model = lk.pretrained("navier_stokes-1e-5")
+    fields = lk.simulate("navier_stokes", viscosity=1e-5, n_trajectories=6, n_frames=20, seed=77, progress=False)
+    assert model.provenance["test_error"] <= 0.19 and model.error(fields) < 0.25
+    assert np.square(model.rollout(fields[:1, :10], 200)).mean() < 100
+    with pytest.raises(ValueError, match="navier_stokes-1e-4-paper"):
+        lk.pretrained("../model")
