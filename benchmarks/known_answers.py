@@ -58,7 +58,7 @@ def wave_case(speed: float = 0.6) -> Case:
     )
 
 
-def burgers_case(viscosity: float = 0.15, extent: float = 5.0, amplitude: float = 0.9) -> Case:
+def burgers_case(viscosity: float = 0.15, extent: float = 5.0, amplitude: float = 1.0) -> Case:
     def sums(spectrum: xr.Dataset) -> list[xr.DataArray]:
         """By Cole–Hopf, −ν Σ k_j² is an eigenvalue at Σ k_j. Sums of squares have the parity of the sum."""
         unit = 2 * np.pi / extent
@@ -77,7 +77,7 @@ def fibre_case(beta2: float) -> Case:
         lambda spectrum: [-attenuation / 2 + 0.5j * beta2 * spectrum.k2],
         {"dispersion": -beta2 / 2},
         n_trajectories=100,
-        seconds=12,
+        seconds=40,
     )
 
 
@@ -117,7 +117,9 @@ CASES = {
     "white_noise": Case(white_noise, lambda _: []),
     "unstable": Case(turing, turing_rates),
     "burgers": burgers_case(),
-    "turbulence": Case(partial(lk.simulate, "navier_stokes", viscosity=1e-5, resolution=64), lambda _: [], seconds=25),
+    "turbulence": Case(
+        partial(lk.simulate, "navier_stokes", viscosity=1e-5, resolution=64, progress=False), lambda _: [], seconds=25
+    ),
     **{f"fibre_{-beta2}": fibre_case(beta2) for beta2 in (-10, -20, -30)},
 }
 

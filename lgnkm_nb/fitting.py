@@ -95,7 +95,7 @@ def _origin(previous: Fitted | None, call: dict[str, Any]) -> int | None:
         return earlier["starting weights"]
     return zlib.crc32(torch.nn.utils.parameters_to_vector(previous.network.parameters()).detach().cpu().numpy().data)
 
-# %% ../nbs/api/fitting.ipynb #6e523c83
+# %% ../nbs/api/fitting.ipynb #fa4b75f6
 def fit(
     settings: Settings,
     previous: Fitted | None,
@@ -130,7 +130,7 @@ def fit(
         return keep(replace(fitted, network=fitted.network.to(device)))
     fitted.network.to(device)
     _freeze(fitted, call["freeze"])
-    trainer = Trainer(fitted, data, held_out, seed, workers)
+    trainer = Trainer(fitted, data, windows, held_out, seed, workers)
     if resumed:
         trainer.resume(resumed)
     seconds, began = 60 * (call["minutes"] or math.inf), began - trainer.progress.seconds

@@ -35,12 +35,12 @@ def test_growth_is_measured_but_never_trusted_in_a_model():
 
 def test_steep_burgers():
     assert run("burgers", "linear", seed=7)["leading_error"] > 0.3
-    row = run("burgers", "ours", seed=7, n_trajectories=300, epochs=2)
+    row = run("burgers", "ours", seed=7, n_trajectories=300, epochs=4)
     assert row["coefficient_error"] < 0.05 and row["worst_trusted_error"] < 0.2
 
 
 def test_fibre():
-    row = run("fibre_20", "ours", seed=7, n_trajectories=24, epochs=2)
+    row = run("fibre_20", "ours", seed=7, n_trajectories=48, epochs=5)
     assert row["coefficient_error"] < 0.015 and row["worst_trusted_error"] < 0.2
 
 

@@ -17,7 +17,7 @@ def test_burgers_ensemble_is_forecast_at_a_tenth_of_persistence(samples):
     ("name", "law"), [("burgers.mat", lambda k: -0.1 * k**2), ("kdv.mat", lambda k: 0.0025j * k**3)]
 )
 def test_one_trajectory_holds_the_equations_linear_part(samples, name, law):
-    spectrum = (
-        lk.LGNKM().fit(lk.open_fields(samples / name), epochs=1, progress=False).spectrum()[{"wavevector": [1, 2, 3]}]
-    )
-    np.testing.assert_array_less(abs(spectrum.eigenvalue / law(spectrum.kx) - 1).min("branch"), 0.02)
+    fields = lk.open_fields(samples / name)
+    spectrum = lk.LGNKM().fit(fields, epochs=1, progress=False).spectrum().sel(wavevector=[1, 2, 3])
+    true = law(spectrum.kx) - 1j * spectrum.kx * float(fields.mean())  # the mean carries the waves along
+    np.testing.assert_array_less(abs(spectrum.eigenvalue / true - 1).min("branch"), 0.02)

@@ -119,9 +119,10 @@ def test_a_mode_never_takes_the_amplitude_of_a_twin_in_another_channel():
     row = model.spectrum().sel(wavevector=1)
     modes = [model.mode(1, branch) for branch in row.branch.values[row.trusted]]
     assert modes and all(mode.dims == ("channel", "x") for mode in modes)
+    assert len(modes) == 2  # one for each direction, though each eigenvalue is repeated for the second channel
     for mode in modes:
-        is_repeated = (row.eigenvalue == mode.eigenvalue).sum() > 1
-        assert (mode.amplitude == "arbitrary") == is_repeated
+        displacement, velocity = mode.values
+        np.testing.assert_allclose(velocity, complex(mode.eigenvalue) * displacement, rtol=0.02)
 
 
 def untrained(model, seed):
@@ -163,7 +164,9 @@ def test_statistics_refuse_other_generators(fields, laplacian):
 def in_basis(model, change):
     """The model with latent channels change·z."""
     other = copy.deepcopy(model)
-    other.network.encoder.register_forward_hook(lambda module, inputs, latent: latent @ change.T)
+    whole = torch.block_diag(change, torch.eye(1))  # the encoder's last output is no latent channel
+    other.network.encoder.register_forward_hook(lambda module, inputs, latent: latent @ whole.T)
+    other.network.mean.data = change @ other.network.mean.data
     generator = other.network.generator
     generator.P.data = change @ generator.coupling().detach() @ change.inverse()
     return other

@@ -63,7 +63,7 @@ def _intervals(eigenvalue: np.ndarray, pulls: np.ndarray, seed: int) -> dict[str
         bounds[f"{name}_low"], bounds[f"{name}_high"] = part(eigenvalue) + widening * shifts
     return bounds
 
-# %% ../../nbs/api/analysis/linear.ipynb #55052a22
+# %% ../../nbs/api/analysis/linear.ipynb #79776037
 def linear_spectrum(
     fields: xr.DataArray, *, delays: int = 1, modes: int | Sequence[int] | None = None, seed: int = 0
 ) -> xr.Dataset:
@@ -85,7 +85,9 @@ def linear_spectrum(
     found, excited = modes_of(spread, channels, delays, state, weights), energy > ROUNDING
     found = found.reordered(follow(parents(numbers, excited), found.right, found.weight(channels)))
     error = found.residual * np.sqrt(1 + (len(state) + 1) / spare)  # it was measured on the fitted steps
-    eigenvalue = unwrap(numbers, found.eigenvalue, excited[:, None] & (error < 0.3))
+    # Many steps fix a phase despite a large residual. A branch that was lost there could come back as its own alias.
+    has_phase = error < np.clip(0.05 * np.sqrt(spare), 0.3, 1)
+    eigenvalue = unwrap(numbers, found.eigenvalue, excited[:, None] & has_phase)
     fraction = basis.multiplicity.numpy() / (basis.multiplicity.numpy() @ energy + 1e-200)
     weight, share = fraction[:, None] * found.weight(channels), fraction * energy
     carries, bounds = carries_field(weight, share, excited), _intervals(eigenvalue, _pulls(sums, weights, found), seed)

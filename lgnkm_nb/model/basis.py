@@ -35,7 +35,7 @@ def _waves(numbers: tuple[int, ...], size: int, boundary: str, nodes: bool) -> t
     wave = np.cos(phase) if boundary == "no_flux" else np.sin(phase)
     return np.where(number == 0, 1, math.sqrt(2)) * wave, weights
 
-# %% ../../nbs/api/model/basis.ipynb #12a01b85
+# %% ../../nbs/api/model/basis.ipynb #7d2269a1
 @lru_cache(maxsize=64)
 def _matrices(
     numbers: tuple[int, ...],
@@ -57,6 +57,8 @@ def _matrices(
 
 def _product(matrix: Tensor, values: Tensor, rest: int) -> Tensor:
     values = values.reshape(-1, matrix.shape[1], rest)
+    if rest < 4:  # one product and a copy beat many that are this thin
+        return (values.mT.reshape(-1, matrix.shape[1]) @ matrix.T).view(len(values), rest, -1).mT
     return matrix @ values.squeeze(0) if len(values) == 1 else torch.bmm(matrix.expand(len(values), -1, -1), values)
 
 # %% ../../nbs/api/model/basis.ipynb #09286497

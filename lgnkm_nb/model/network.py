@@ -66,7 +66,7 @@ def _from_pairs(values: Tensor, is_complex: bool) -> Tensor:
 
 _LATENT_VALUES = 2**21  # decoded at a time on a CPU: larger blocks would be fresh, slow memory at every step
 
-# %% ../../nbs/api/model/network.ipynb #ec81f511
+# %% ../../nbs/api/model/network.ipynb #a131cc05
 class Network(nn.Module):
     """Forecasts scaled fields (batch, frame, *grid, channels). Lead times are in frames.
 
@@ -166,7 +166,7 @@ class Network(nn.Module):
         self, coefficients: Tensor, remainder: Tensor, t: Tensor, points: Sequence[slice] = (), mixed: bool = False
     ) -> Tensor:
         """Field values from coefficients already moved to the lead times `t`, at all `points` or at some."""
-        values = remainder[0, *points, ..., 0].numel() * self.architecture.rank * t.shape[1]
+        values = remainder[..., 0][0][tuple(points)].numel() * self.architecture.rank * t.shape[1]
         size = max(1, _LATENT_VALUES // values) if remainder.is_cpu else len(remainder)
         parts = self.with_mean(coefficients), remainder, t.expand(len(remainder), -1)
         pieces = zip(*(part.split(size) for part in parts))

@@ -37,7 +37,7 @@ def learning_curve(rows: list[dict[str, float]]) -> xr.Dataset:
     columns = {name: ("epoch", [row[name] for row in rows]) for name in names}
     return xr.Dataset(columns, {"epoch": np.arange(1, len(rows) + 1)})
 
-# %% ../../nbs/api/training/loop.ipynb #cc292c45
+# %% ../../nbs/api/training/loop.ipynb #7c016888
 class _Loop:
     def __init__(self, trainer: Trainer, windows: Windows, budget: Budget, saver: Saver, bar: tqdm) -> None:
         self.trainer, self.windows, self.budget, self.saver, self.bar = trainer, windows, budget, saver, bar
@@ -46,7 +46,7 @@ class _Loop:
     def begin(self) -> None:
         """Score the start, which may be the best there is, and leave as much time for the last validation."""
         if not self.trainer.progress.step:
-            began, loss = time.monotonic(), self.trainer.validate()[0]
+            began, loss = time.monotonic(), self.trainer.score(self.trainer.judged)[0]
             self.trainer.progress.best_loss = loss if math.isfinite(loss) else math.inf
             self.first_second = time.monotonic() - self.budget.began
             self.last_second -= time.monotonic() - began

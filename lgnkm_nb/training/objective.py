@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Draw', 'Recipe', 'Objective']
 
-# %% ../../nbs/api/training/objective.ipynb #ffda010e
+# %% ../../nbs/api/training/objective.ipynb #61b572a9
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from ..model.exponential import Plan
 from ..model.losses import relative_error
 from ..model.network import Network
+from .muon import Muon
 from .workers import Workers
 
 # %% ../../nbs/api/training/objective.ipynb #2b4c73e4
@@ -28,7 +29,7 @@ class Draw(NamedTuple):
     points: tuple[slice, ...]
     shift: int  # how many frames ahead it checks consistency, or 0 if it does not
 
-# %% ../../nbs/api/training/objective.ipynb #5245d713
+# %% ../../nbs/api/training/objective.ipynb #9b5055c0
 @dataclass(frozen=True)
 class Recipe:
     batch_size: int
@@ -62,7 +63,7 @@ class Recipe:
         learned = {name: weights for name, weights in network.named_parameters() if weights.requires_grad}
         if self.paper:
             return [torch.optim.AdamW([dict(params=[*learned.values()], share=1)], weight_decay=1e-4, fused=True)]
-        matrices = [learned.pop(name) for name in list(learned) if name.endswith((".shared", ".layers"))]
+        kinds = [[learned.pop(name) for name in list(learned) if name.endswith(end)] for end in (".shared", ".layers")]
         # Rates that nothing depends on would wander off, and the exponential's cost grows with the largest. Adam moves
         # every entry alike, so matrices that sum over the rank must slow down as it grows.
         slowly = min(1, 24 / network.architecture.rank)
@@ -74,8 +75,8 @@ class Recipe:
         ]
         groups.append(dict(params=[*learned.values()], share=1))
         adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
-        options = dict(share=0.7, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw")
-        return [adam, torch.optim.Muon([dict(params=matrices, **options)])] if matrices else [adam]
+        matrices = [dict(params=kind, share=0.7) for kind in kinds if kind]
+        return [adam, Muon(matrices, weight_decay=0.05, momentum=0.9)] if matrices else [adam]
 
 # %% ../../nbs/api/training/objective.ipynb #9b7b2fc7
 class Objective(nn.Module):

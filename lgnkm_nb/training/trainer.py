@@ -43,11 +43,14 @@ class Progress:
 _MOST_SETBACKS = 8
 CHECK_INTERVALS = {"cpu": 1, "cuda": 16}  # in steps: reading a number from a GPU leaves it idle
 
-# %% ../../nbs/api/training/trainer.ipynb #3512c909
+# %% ../../nbs/api/training/trainer.ipynb #a5d0be62
 class Trainer:
-    def __init__(self, fitted: Fitted, data: Trajectories, held_out: Windows, seed: int, workers: Workers) -> None:
+    def __init__(
+        self, fitted: Fitted, data: Trajectories, windows: Windows, held_out: Windows, seed: int, workers: Workers
+    ) -> None:
         self.fitted, self.network, self.data, self.seed, self.workers = fitted, fitted.network, data, seed, workers
         self.held_out = sample(held_out, how_many(data, held_out.n_frames, 3e6, least=8, most=128))
+        self.judged = self.held_out if len(held_out) else sample(windows, 1)
         self.recipe = recipe_for(fitted.settings, fitted.grid, self.network, workers.device)
         symmetries = [Symmetry(**parts) for parts in fitted.run["call"]["symmetries"]]
         self.augment = Augmentation(symmetries, data.grid, data.mask)
@@ -113,13 +116,13 @@ class Trainer:
             )
 
     @torch.no_grad()
-    def validate(self) -> tuple[float, float]:
-        """The mean forecast loss and the mean relative L2 error on the held-out windows."""
-        if not len(self.held_out):
+    def score(self, windows: Windows) -> tuple[float, float]:
+        """The mean forecast loss and the mean relative L2 error."""
+        if not len(windows):
             return math.nan, math.nan
         settings, scaling, totals = self.fitted.settings, self.network.scaling, np.zeros(2)
         leads, mask = torch.arange(1, settings.n_out + 1)[None], self.objective.mask
-        share = self.held_out[self.workers.rank :: self.workers.count]
+        share = windows[self.workers.rank :: self.workers.count]
         for piece in pieces(share, how_many(self.data, share.n_frames, 2**18)):
             frames = read_scaled(self.data, piece, scaling)
             forecast, truth = self.network(frames[:, : settings.n_in], leads), frames[:, settings.n_in :]
@@ -129,18 +132,18 @@ class Trainer:
                 float(self.objective.forecast_loss(forecast, truth).sum()),
                 float(relative_error(*physical).sum()),
             ]
-        loss, error = self.workers.combine((totals / len(self.held_out)).tolist(), "SUM")
+        loss, error = self.workers.combine((totals / len(windows)).tolist(), "SUM")
         return loss, error
 
     def end_epoch(self) -> None:
         """Record the epoch, and keep its weights if they are the best so far."""
         self._check()
         progress, curve = self.progress, self.fitted.curve
-        training, (loss, error) = progress.loss_sum / progress.batch, self.validate()
+        training, (loss, error) = progress.loss_sum / progress.batch, self.score(self.held_out)
         if len(self.held_out):
             if loss < progress.best_loss:
                 progress.best_loss, self.best = loss, self._weights()
-        elif training <= max(2, 3 * progress.first_loss) and all(p.isfinite().all() for p in self.network.parameters()):
+        elif self.score(self.judged)[0] <= max(1, 3 * progress.best_loss):  # the latest, unless a step has ruined them
             self.best = self._weights()
         if training > max(2, 3 * progress.first_loss):
             self._set_back(f"its loss rose from {progress.first_loss:.3g} to {training:.3g}")
