@@ -16,7 +16,7 @@ test: $(READY)
 	.venv/bin/mypy
 	.venv/bin/python .ci/check_export.py
 	.venv/bin/nbdev_test --n_workers 2
-	.venv/bin/pytest -q -n 2 --dist worksteal
+	.venv/bin/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 lab: $(READY)
 	.venv/bin/jupyter lab --notebook-dir nbs nbs/tutorials/01_first_look.ipynb

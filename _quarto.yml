@@ -5,9 +5,11 @@ format:
   html:
     theme: default
     html-math-method: mathml
-    toc: true
-  gfm:
-    filters: [readme.lua]
+    toc: false
+    code-overflow: wrap
+    grid: {body-width: 1060px, margin-width: 0px}
+
+filters: [site.lua]
 
 website:
   navbar:
@@ -24,6 +26,16 @@ website:
       - section: Studies
         contents: studies/*
       - section: Reference
-        contents: api
+        contents:
+          - api/estimator.ipynb
+          - api/pretrained_models/catalogue.ipynb
+          - auto: api/data
+          - auto: api/systems
+          - auto: api/analysis
+          - auto: api/similarity
+          - auto: api/viz
+          - auto: api/model
+          - api/fitting.ipynb
+          - auto: api/training
 
 metadata-files: [nbdev.yml]

@@ -1,6 +1,7 @@
 """The site that `make docs` builds, in a browser that has no kernel and no way out of this machine."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,11 +20,11 @@ from in_browser import browser_page  # noqa: E402
 
 ROOT = Path(__file__).parents[1]
 FIGURES = {  # at least so many on each page
-    "tutorials/01_first_look": 2,
-    "tutorials/03_reading_a_spectrum": 3,
-    "tutorials/05_comparing_systems": 2,
-    "tutorials/07_across_viscosities": 1,
-    "guide/03_speed": 1,
+    "tutorials/first_look": 2,
+    "tutorials/reading_a_spectrum": 3,
+    "tutorials/comparing_systems": 2,
+    "tutorials/across_viscosities": 1,
+    "guide/speed": 1,
     "studies/known_answers": 1,
     "studies/similarity": 1,
 }
@@ -81,7 +82,7 @@ def test_the_readme_is_what_its_notebook_gives(project):
 def test_every_notebook_has_a_page_with_no_broken_link_and_nothing_from_outside(project):
     pages = {path: Parsed(path) for path in (project / "_docs").rglob("*.html")}
     notebooks = [path for path in (project / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts]
-    assert set(pages) == {project / "_docs" / p.relative_to(project / "nbs").with_suffix(".html") for p in notebooks}
+    assert {path.stem for path in pages} == {re.sub(r"^\d+_", "", path.stem) for path in notebooks}
     broken = []
     for path, page in pages.items():
         broken += [(path.name, address) for address in page.loads if urlsplit(address).netloc]
@@ -99,7 +100,7 @@ def test_figures_are_drawn(visit, name):
 
 
 def test_a_slider_moves_the_forecast(visit):
-    frame = visit("tutorials/01_first_look")[0]
+    frame = visit("tutorials/first_look")[0]
     first_value = f"{PLOTS}[1].model.renderers[0].data_source.data.image[0][0]"
     before = frame.evaluate(first_value)
     frame.locator(".noUi-handle").press("ArrowLeft")

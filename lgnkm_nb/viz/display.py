@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Callback', 'model_table', 'live_curve']
 
-# %% ../../nbs/api/viz/display.ipynb #0066ae18
+# %% ../../nbs/api/viz/display.ipynb #752856ae
 import io
 import sys
 import time
@@ -14,17 +14,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 import xarray as xr
 
-if TYPE_CHECKING:
-    from lgnkm_nb.estimator import LGNKM
+from ..estimator import LGNKM
 
 Callback = Callable[[xr.Dataset], object]
 
-# %% ../../nbs/api/viz/display.ipynb #260b882f
-def _facts(model: "LGNKM") -> dict[str, str]:
+# %% ../../nbs/api/viz/display.ipynb #47ca5007
+def _facts(model: LGNKM) -> dict[str, str]:
     grid, settings, design, curve = model.grid, model.settings, model.network.architecture, model.learning_curve
     axes = ", ".join(
         f"{axis.name}: {axis.size} points over {axis.extent:.4g} {axis.units} ({axis.boundary})" for axis in grid.axes
@@ -36,15 +34,15 @@ def _facts(model: "LGNKM") -> dict[str, str]:
     )
     facts["Parameters"] = f"{sum(weights.numel() for weights in model.network.parameters()):,}"
     if curve.sizes["epoch"]:
-        facts["Training"] = f"{curve.sizes['epoch']:,} epochs" + ", interrupted" * (not curve.finished)
+        facts["Training"] = f"to epoch {curve.sizes['epoch']:,}" + ", interrupted" * (not curve.finished)
     if curve.validation_error.notnull().any():
         facts["Validation error"] = f"{float(curve.validation_error.min()):.3g} in the best epoch"
     if (trusted := model.fitted.measured.get("trusted")) is not None:
         facts["Trusted eigenvalues"] = f"{trusted.sum():,} of {trusted.size:,}: see summary()"
     return facts
 
-# %% ../../nbs/api/viz/display.ipynb #3449221f
-def model_table(model: "LGNKM") -> str:
+# %% ../../nbs/api/viz/display.ipynb #492ba794
+def model_table(model: LGNKM) -> str:
     """HTML. Its classes keep Jupyter from reading dollar signs in names as TeX."""
     cell = '<td style="text-align: left">{}</td>'.format
     rows = "".join(f"<tr>{cell(name)}{cell(escape(fact))}</tr>" for name, fact in _facts(model).items())

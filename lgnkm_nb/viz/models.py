@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['check_model', 'fitted_models', 'coupling_of', 'coupling', 'singular_values', 'damping', 'spectra']
 
-# %% ../../nbs/api/viz/models.ipynb #ff02eb3e
+# %% ../../nbs/api/viz/models.ipynb #49525410
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import holoviews as hv
 import numpy as np
@@ -15,6 +15,7 @@ import pandas as pd
 import xarray as xr
 
 from ..analysis.statistics import profile
+from ..estimator import LGNKM
 from ..similarity.collection import named
 from .marks import axis, rows_of
 from .spectra import PLANE, TITLES, component
@@ -32,10 +33,7 @@ from lgnkm_nb.viz.style import (
     styled,
 )
 
-if TYPE_CHECKING:
-    from lgnkm_nb.estimator import LGNKM
-
-# %% ../../nbs/api/viz/models.ipynb #121e6252
+# %% ../../nbs/api/viz/models.ipynb #b2e256eb
 def check_model(model: Any, name: str = "model") -> None:
     if not hasattr(type(model), "fitted"):
         raise ValueError(f"Expected {name} to be a model, but got a {type(model).__name__}. Pass a fitted LGNKM.")
@@ -47,7 +45,7 @@ def fitted_models(models: Any) -> "dict[Any, LGNKM]":
     return named(models)
 
 
-def coupling_of(model: "LGNKM") -> np.ndarray:
+def coupling_of(model: LGNKM) -> np.ndarray:
     """S, per unit time."""
     return model.network.generator.coupling().numpy(force=True) / model.grid.dt
 
@@ -64,7 +62,7 @@ def coupling(matrix: Any, *, title: str = "Coupling S", limit: float | None = No
     image = hv.Image(values[::-1], list(dims), dimension("S", "S", units), bounds=(-0.5, -0.5, end, end))
     return panel(colour_bar(image, cmap=SIGNED, clim=(-limit, limit)), title, invert_yaxis=True)
 
-# %% ../../nbs/api/viz/models.ipynb #7e859664
+# %% ../../nbs/api/viz/models.ipynb #d57597d3
 def _band(data: Any, dims: tuple[hv.Dimension, hv.Dimension], colour: str, label: str = "") -> hv.Area:
     band = hv.Area(data, dims[0], [dims[1], "upper"], label=label)
     return styled(
@@ -72,7 +70,7 @@ def _band(data: Any, dims: tuple[hv.Dimension, hv.Dimension], colour: str, label
     )
 
 
-def _coupled(model: "LGNKM") -> np.ndarray:
+def _coupled(model: LGNKM) -> np.ndarray:
     """S without the channels that it leaves out."""
     n = model.network.generator.uncoupled
     return coupling_of(model)[n:, n:]

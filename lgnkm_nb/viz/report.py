@@ -5,25 +5,23 @@
 # %% auto #0
 __all__ = ['MOST_FRAMES', 'report']
 
-# %% ../../nbs/api/viz/report.ipynb #a9a5cf94
-from typing import TYPE_CHECKING, Any
+# %% ../../nbs/api/viz/report.ipynb #65de5054
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ..analysis.forecast import matching
+from ..estimator import LGNKM
 from .fields import forecast
 from .learning import learning_curve
 from .page import Figure, Heading, Page
 from .summary import spectrum_blocks
 
-if TYPE_CHECKING:
-    from lgnkm_nb.estimator import LGNKM
-
 MOST_FRAMES = 40  # on the slider; each is stored in the page three times
 
-# %% ../../nbs/api/viz/report.ipynb #434d67aa
-def _forecast_blocks(model: "LGNKM", fields: xr.DataArray, channel: Any) -> list[object]:
+# %% ../../nbs/api/viz/report.ipynb #0d2e19dd
+def _forecast_blocks(model: LGNKM, fields: xr.DataArray, channel: Any) -> list[object]:
     n_in, n_out, data = model.settings.n_in, model.settings.n_out, matching(model.fitted, fields)
     error, persistence = model.error(fields), model.error(fields, persistence=True)
     score = (
@@ -39,8 +37,8 @@ def _forecast_blocks(model: "LGNKM", fields: xr.DataArray, channel: Any) -> list
     )
     return [Heading("Forecast"), score, Figure(figure, caption)]
 
-# %% ../../nbs/api/viz/report.ipynb #4334e495
-def report(model: "LGNKM", fields: xr.DataArray, *, title: str = "LGN-KM report", channel: Any = 0) -> Page:
+# %% ../../nbs/api/viz/report.ipynb #d4857865
+def report(model: LGNKM, fields: xr.DataArray, *, title: str = "LGN-KM report", channel: Any = 0) -> Page:
     """Truth, forecast and error under a time slider, the spectrum, the dispersion relation and the learning curve.
 
     `fields` should be trajectories that the model was not trained on. Write the file with `report(...).save(path)`.

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['BranchPicker', 'branch_picker']
 
-# %% ../../../nbs/api/viz/widgets/branch_picker.ipynb #664d391e
-from typing import TYPE_CHECKING, Any
+# %% ../../../nbs/api/viz/widgets/branch_picker.ipynb #009779ba
+from typing import Any
 
 import holoviews as hv
 import numpy as np
@@ -14,6 +14,7 @@ import xarray as xr
 
 from ...analysis.forecast import matching
 from ...analysis.power import power_spectrum
+from ...estimator import LGNKM
 from .. import spectra
 from ..fields import GAP, mode
 from ..marks import Picked, pointers, rows_of
@@ -23,9 +24,6 @@ from ..spectra import Law
 from ..style import side_by_side
 from .canvas import Canvas, nearest
 from .dashboard import Dashboard, choice
-
-if TYPE_CHECKING:
-    from lgnkm_nb.estimator import LGNKM
 
 _KEY = (
     "Larger marks carry more of the field. The square is the picked eigenvalue, black dots follow its branch, and bars "
@@ -44,11 +42,11 @@ def _words(point: xr.Dataset) -> str:
     verdict = "It grows in the data" if point.growing else "Trusted" if point.trusted else "Not trusted"
     return f"{start} Residual {float(point.error):.2g}, weight {float(point.weight):.2g}. {verdict}."
 
-# %% ../../../nbs/api/viz/widgets/branch_picker.ipynb #c8c2b36b
+# %% ../../../nbs/api/viz/widgets/branch_picker.ipynb #d7322d34
 class BranchPicker(Dashboard):
     """What `branch_picker` returns. `picked` labels the eigenvalue in `spectrum`, and `pick` chooses another."""
 
-    def __init__(self, model: "LGNKM", fields: xr.DataArray | None, law: Law | None) -> None:
+    def __init__(self, model: LGNKM, fields: xr.DataArray | None, law: Law | None) -> None:
         super().__init__()
         self.model, self.spectrum, self.law = model, model.spectrum(fields), law
         modes, self.rows = model.network.architecture.modes, rows_of(self.spectrum)
@@ -130,8 +128,8 @@ class BranchPicker(Dashboard):
     def view(self) -> hv.Layout:
         return side_by_side(*self._overview(), *self._detail(), gap=GAP)
 
-# %% ../../../nbs/api/viz/widgets/branch_picker.ipynb #d233d1cf
-def branch_picker(model: "LGNKM", fields: xr.DataArray | None = None, *, law: Law | None = None) -> BranchPicker:
+# %% ../../../nbs/api/viz/widgets/branch_picker.ipynb #531e9d1f
+def branch_picker(model: LGNKM, fields: xr.DataArray | None = None, *, law: Law | None = None) -> BranchPicker:
     """The map of wavevectors, the complex plane, the dispersion relation, the k–ω picture and the spatial mode, linked.
 
     With `fields`, eigenvalues are weighed and checked on those, and the k–ω picture is theirs. Without, it is the one

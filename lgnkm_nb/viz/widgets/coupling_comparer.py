@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['CouplingComparer', 'coupling_comparer']
 
-# %% ../../../nbs/api/viz/widgets/coupling_comparer.ipynb #1e27e0ab
+# %% ../../../nbs/api/viz/widgets/coupling_comparer.ipynb #7d95d942
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import holoviews as hv
 import numpy as np
@@ -17,6 +17,7 @@ from scipy.ndimage import gaussian_filter
 
 from ...analysis.gauge import align
 from ...data.fields import fields_on
+from ...estimator import LGNKM
 from ...similarity.distances import distances
 from .. import distances as maps
 from .. import models as views
@@ -25,16 +26,13 @@ from ..style import side_by_side
 from .canvas import Canvas
 from .dashboard import Dashboard, choice
 
-if TYPE_CHECKING:
-    from lgnkm_nb.estimator import LGNKM
-
 _KEY = (
     "A match of singular values means little inside the grey band. The last three panels show the heaviest branch at "
     "each wavevector, filled where it is trusted."
 )
 
-# %% ../../../nbs/api/viz/widgets/coupling_comparer.ipynb #46751dfa
-def _random_fields(model: "LGNKM") -> xr.DataArray:
+# %% ../../../nbs/api/viz/widgets/coupling_comparer.ipynb #75a1b62a
+def _random_fields(model: LGNKM) -> xr.DataArray:
     """Eight histories of the size that the model is used to, which change slowly in time and space."""
     grid, n_in, random = model.grid, model.settings.n_in, np.random.default_rng(0)
     noise = random.normal(size=(1 + grid.is_complex, 8, n_in, *grid.shape, grid.n_channels))

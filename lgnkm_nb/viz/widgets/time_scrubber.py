@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['MOST_FRAMES', 'TimeScrubber', 'time_scrubber']
 
-# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #58c25e0a
-from typing import TYPE_CHECKING, Any
+# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #72977aed
+from typing import Any
 
 import holoviews as hv
 import ipywidgets
@@ -14,6 +14,7 @@ import numpy as np
 import xarray as xr
 
 from ...analysis.forecast import matching
+from ...estimator import LGNKM
 from ...training.design import check_number
 from ..fields import GAP, PARTS, compared, field, lead_dimension, paired
 from ..models import check_model
@@ -23,21 +24,18 @@ from ..style import side_by_side
 from .canvas import Canvas
 from .dashboard import Dashboard, choice
 
-if TYPE_CHECKING:
-    from lgnkm_nb.estimator import LGNKM
-
 MOST_FRAMES = 100  # at which the forecast is scored; longer spans skip some
-_PAGE_FRAMES, _TICKS = 20, 200  # on a page's slider, and in one play
+_PAGE_FRAMES, _TICKS = 10, 200  # on a page's slider, and in one play
 _KEY = (
     "Lead time counts from the last frame that the model saw. The error has a colour scale of its own, and grey means "
     "that there is no truth. Persistence repeats the last frame."
 )
 
-# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #1860e383
+# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #ec053685
 class _Run:
     """One trajectory's forecast and truth at its saved frames, from lead 0 to `until`."""
 
-    def __init__(self, model: "LGNKM", fields: xr.DataArray, until: float) -> None:
+    def __init__(self, model: LGNKM, fields: xr.DataArray, until: float) -> None:
         n_in, dt = model.settings.n_in, model.grid.dt
         n_steps = int(until / dt + 1e-6)
         steps = np.arange(0, n_steps + 1, 1 + max(n_steps - 1, 0) // MOST_FRAMES)
@@ -52,11 +50,11 @@ class _Run:
     def nearest(self, t: float) -> int:
         return int(abs(self.leads - t).argmin())
 
-# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #e837949a
+# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #2149bd22
 class TimeScrubber(Dashboard):
     """What `time_scrubber` returns. Its controls are `time`, `play`, `trajectory`, `channel`, `part` and `z`."""
 
-    def __init__(self, model: "LGNKM", fields: xr.DataArray, until: float | None) -> None:
+    def __init__(self, model: LGNKM, fields: xr.DataArray, until: float | None) -> None:
         super().__init__()
         self.model, self.fields, grid = model, matching(model.fitted, fields).fields, model.grid
         self.horizon = model.settings.n_out * grid.dt
@@ -138,8 +136,8 @@ class TimeScrubber(Dashboard):
         images = side_by_side(*(hv.HoloMap(dict(zip(leads, panels)), lead) for panels in zip(*views)))
         return Page("", [Figure(images, _KEY)])
 
-# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #7eea1ffa
-def time_scrubber(model: "LGNKM", fields: xr.DataArray, *, until: float | None = None) -> TimeScrubber:
+# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #66216d23
+def time_scrubber(model: LGNKM, fields: xr.DataArray, *, until: float | None = None) -> TimeScrubber:
     """Truth, forecast and error under a continuous slider, with the energy and error curves.
 
     The model sees the first `n_in` frames of each trajectory, and the rest are the truth. `until` is the last lead
