@@ -2,8 +2,9 @@
 
     python benchmarks/accuracy.py [part ...]
 
-The parts are predict, plain, rollout, dmd, far and between. All of them take about 75 minutes. Rows go to
-nbs/studies/results/accuracy.csv. The last two parts use the pretrained models, which pretrain.py scores as it trains.
+The parts are predict, plain, fno, rollout, dmd, far and between.
+All of them take about an hour. Rows go to nbs/studies/results.
+The last two parts use the pretrained models, which pretrain.py scores as it trains.
 """
 
 import sys
@@ -34,15 +35,14 @@ def ours(method: str, minutes: float, rolled: bool = False) -> None:
     record("accuracy", dict(method=method), minutes=seconds / 60, error=error)
 
 
-def peer(method: str, train: Callable[..., peers.Forecaster], **options: float) -> float:
-    """Record a peer, and give the minutes that it took. It holds nothing out, and so trains on a tenth more."""
+def peer(method: str, train: Callable[..., peers.Forecaster], **options: float) -> None:
+    """A peer holds nothing out, and so trains on a tenth more."""
     torch.manual_seed(0)
     training, test = map(tensor, benchmark(1e-5))
     forecaster, seconds = timed(train, training, **options)
     with torch.no_grad():
         forecast = torch.cat([forecaster(history) for history in test[:, :10].split(10)])
     record("accuracy", dict(method=method), minutes=seconds / 60, error=float(relative_l2(forecast, test[:, 10:])))
-    return seconds / 60
 
 
 def plain() -> None:
@@ -53,10 +53,6 @@ def plain() -> None:
     error = lk.LGNKM.paper().fit(training, epochs=10, validation=0, progress=False).error(test)
     record("accuracy", dict(method="The plain transcription, 10 epochs"), minutes=minutes, error=error)
     ours("predict, in a twentieth of that time", minutes / 20)
-
-
-def rollout() -> None:
-    ours("rollout, in half of that time", peer("neuraloperator's FNO, rolled out", peers.fno, minutes=15) / 2, True)
 
 
 def far() -> None:
@@ -86,7 +82,8 @@ def between() -> None:
 PARTS: dict[str, Callable[[], object]] = {
     "predict": lambda: ours("predict", 15),
     "plain": plain,
-    "rollout": rollout,
+    "fno": lambda: peer("neuraloperator's FNO, rolled out", peers.fno, minutes=15),
+    "rollout": lambda: ours("rollout, in half of FNO's time", 7.5, rolled=True),
     "dmd": lambda: peer("PyDMD, rank 64", peers.dmd),
     "far": far,
     "between": between,

@@ -39,8 +39,9 @@ def main() -> None:
     history = fields[:1, :10]
     for t in (1.0, 200.0):
         report(f"predict at t = {t:g}", partial(plain_forecast, t), partial(model.predict, history, t), 60)
-    encoded = model.encode(history)
-    report("A new lead time from an encoded state", partial(plain_forecast, 7.3), partial(encoded.at, 7.3), 60)
+    for name, one in ("", model), (", recommended model", lk.pretrained("navier_stokes-1e-5")):
+        at = partial(one.encode(history).at, 7.3)
+        report(f"A new lead time from an encoded state{name}", partial(plain_forecast, 7.3), at, 60)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ class Draw(NamedTuple):
     points: tuple[slice, ...]
     shift: int  # how many frames ahead it checks consistency, or 0 if it does not
 
-# %% ../../nbs/api/training/objective.ipynb #9b5055c0
+# %% ../../nbs/api/training/objective.ipynb #4cd8bbe1
 @dataclass(frozen=True)
 class Recipe:
     batch_size: int
@@ -45,7 +45,7 @@ class Recipe:
         """The learning rate, `progress` of the way from 0 to 1 through the budget."""
         if self.paper:
             return self.learning_rate * (1 + math.cos(math.pi * progress)) / 2
-        return self.learning_rate * min(1, (step + 1) / 20) * (1 - progress)
+        return self.learning_rate * min(1, (step + 1) / 20, (2000 / (step + 1)) ** 0.5) * (1 - progress)
 
     def draw(self, n_out: int, step: int, rng: np.random.Generator) -> Draw:
         start = int(rng.integers(1, 2 * n_out // 3 + 1)) if n_out > 2 and rng.random() < self.late_starts else 0
