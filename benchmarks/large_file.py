@@ -1,6 +1,6 @@
 """Training from a large MATLAB v7.3 file, against training from memory.
 
-    python benchmarks/large_file.py [--gigabytes 4] [--minutes 2] [--gzip]
+    python benchmarks/large_file.py [--gigabytes 4] [--minutes 1] [--gzip]
 
 It writes the file to TMPDIR, which needs twice that much room, and measures each case in a process of its own.
 """
@@ -60,9 +60,10 @@ def measure(path: Path, minutes: float, in_memory: bool) -> dict[str, float]:
     timed("fit", model.fit, fields, minutes=minutes, progress=False)
     curve = model.learning_curve
     row["steps/s over the whole fit"] = int(curve.step[-1]) / row["fit, s"]
-    timed("predict", model.predict, fields, t=[1])
-    timed("error", model.error, fields)
-    timed("spectrum", model.spectrum, fields)
+    if not in_memory:
+        timed("predict", model.predict, fields, t=[1])
+        timed("error", model.error, fields)
+        timed("spectrum", model.spectrum, fields)
     row["peak RSS, GB"] = peak_gigabytes()
     return row
 
@@ -70,7 +71,7 @@ def measure(path: Path, minutes: float, in_memory: bool) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gigabytes", type=float, default=4.096)
-    parser.add_argument("--minutes", type=float, default=2)
+    parser.add_argument("--minutes", type=float, default=1)
     parser.add_argument("--gzip", action="store_true")
     args = parser.parse_args()
     n_trajectories = round(args.gigabytes * 1e9 / (4 * N_FRAMES * SIZE**2))
@@ -81,7 +82,7 @@ def main() -> None:
         print(f"{n_trajectories} trajectories, {path.stat().st_size / 1e9:.2f} GB on disk, gzip={args.gzip}")
         disk, memory = (fresh.submit(measure, path, args.minutes, in_memory).result() for in_memory in (False, True))
     for name in disk:
-        record("large_file", dict(measure=name), from_disk=disk[name], in_memory=memory[name])
+        record("large_file", dict(measure=name), from_disk=disk[name], in_memory=memory.get(name))
 
 
 if __name__ == "__main__":

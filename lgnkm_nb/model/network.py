@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Architecture', 'State', 'to_pairs', 'Network']
 
-# %% ../../nbs/api/model/network.ipynb #e481488c
+# %% ../../nbs/api/model/network.ipynb #8bf53fde
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from .basis import Basis
 from .decoder import Decoder
 from .encoder import Encoder
 from .generator import Generator
-from .scaling import Scaling
+from .scaling import Scaling, frame_sizes
 
 # %% ../../nbs/api/model/network.ipynb #1bdaa8f9
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def _from_pairs(values: Tensor, is_complex: bool) -> Tensor:
 
 _LATENT_VALUES = 2**21  # decoded at a time on a CPU: larger blocks would be fresh, slow memory at every step
 
-# %% ../../nbs/api/model/network.ipynb #a131cc05
+# %% ../../nbs/api/model/network.ipynb #34d566a7
 class Network(nn.Module):
     """Forecasts scaled fields (batch, frame, *grid, channels). Lead times are in frames.
 
@@ -147,6 +147,14 @@ class Network(nn.Module):
             mean = self.anchors.replace(torch.as_tensor(mean), torch.view_as_complex(self.anchors.equilibrium))
         return coefficients + mean
 
+    def _joined(self, anchored: Tensor, decoded: Tensor, t: Tensor) -> Tensor:
+        beyond = (t / self.architecture.n_out - 1).clamp(min=0)
+        if not beyond.any():
+            return anchored + decoded
+        excess = (frame_sizes(anchored + decoded, 2) / self.scaling.largest).clamp(min=1)
+        share = excess ** (-8 * beyond.clamp(max=1e3).to(excess))
+        return anchored + decoded * share.reshape(*share.shape, *[1] * (decoded.ndim - 2))
+
     def _read(self, coefficients: Tensor, remainder: Tensor, t: Tensor, points: Sequence[slice], mixed: bool) -> Tensor:
         shape, remainder = remainder.shape[1:-1], remainder[:, None, *points]
         with torch.autocast(remainder.device.type, torch.bfloat16, mixed):
@@ -156,7 +164,7 @@ class Network(nn.Module):
         if self.architecture.paper:
             return values
         if self.anchors is not None:
-            values = values + self.basis.synthesise(self.anchors.readout(coefficients), shape, points)
+            values = self._joined(self.basis.synthesise(self.anchors.readout(coefficients), shape, points), values, t)
         ages = t.to(self.log_fading, non_blocking=True).reshape(*t.shape, *[1] * (len(shape) + 2))
         first, second = (ages * self.log_fading.exp()).clamp(max=40).unbind(-2)
         last, change = remainder.chunk(2, -1)
