@@ -31,7 +31,7 @@ WIDGETS = {  # the call, and how many panels it draws
     "coupling_comparer": ("lk.widgets.coupling_comparer(papers)", 9),
     "distance_explorer": ("lk.widgets.distance_explorer(systems)", 4),
 }
-# From the mouse's event to the first animation frame after all five panels are painted with the new data.
+# From the mouse's event to the first animation frame after the forecast and both cursors are painted anew.
 WATCH = f"""cell => {{
     const plots = {PLOTS}, painted = plot => new Promise(done => {{
         const once = () => {{ plot.repainted.disconnect(once); done() }}
@@ -39,7 +39,7 @@ WATCH = f"""cell => {{
     }})
     document.addEventListener("mousemove", event => cell.moved = event.timeStamp, true)
     plots[1].model.renderers[0].data_source.properties.data.change.connect(async () => {{
-        await Promise.all(plots.map(painted))
+        await Promise.all([1, 3, 4].map(index => painted(plots[index])))
         requestAnimationFrame(() => cell.report(performance.now() - cell.moved))
     }})
 }}"""

@@ -5,60 +5,48 @@
 # %% auto #0
 __all__ = ['Decoder']
 
-# %% ../../nbs/api/model/decoder.ipynb #ed08d5c0
-import math
+# %% ../../nbs/api/model/decoder.ipynb #b8f32260
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, gelu
+from torch.nn.functional import gelu
 
-# %% ../../nbs/api/model/decoder.ipynb #df65cc10
+# %% ../../nbs/api/model/decoder.ipynb #dffd3c22
 _CACHED_VALUES = 2**18
 
 
-def _as_images(points: Tensor) -> Tensor:
-    return points.view(math.gcd(len(points), 16), -1, 1, points.shape[1]).permute(0, 3, 1, 2)
-
-
-def _as_points(images: Tensor) -> Tensor:
-    return images.permute(0, 2, 3, 1).reshape(-1, images.shape[1])
-
-
-def _pieces(latent: Tensor, kernel: Tensor, bias: Tensor) -> Iterator[tuple[slice, Tensor]]:
-    """Rows of `latent`, and their hidden layer before its GELU."""
-    size = 16 * max(1, _CACHED_VALUES // (16 * len(kernel)))
+def _pieces(latent: Tensor, first: Tensor, bias: Tensor) -> Iterator[tuple[slice, Tensor]]:
+    """Rows of `latent`, and their hidden layer before its GELU. Each piece overwrites the last."""
+    size = max(1, min(len(latent), _CACHED_VALUES // len(first)))
+    hidden = latent.new_empty(size, len(first))
     for rows in (slice(start, start + size) for start in range(0, len(latent), size)):
-        yield rows, _as_points(conv2d(_as_images(latent[rows]), kernel, bias))
+        yield rows, torch.addmm(bias, part := latent[rows], first.T, out=hidden[: len(part)])
 
-# %% ../../nbs/api/model/decoder.ipynb #86801d5c
-class _InPieces(torch.autograd.Function):
+# %% ../../nbs/api/model/decoder.ipynb #c2ec8c92
+class _SquaredError(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, latent: Tensor, kernel: Tensor, bias: Tensor, second: Tensor) -> Tensor:
-        ctx.save_for_backward(latent, kernel, bias, second)
-        return torch.cat([torch.ops.aten.gelu_(hidden) @ second.T for _, hidden in _pieces(latent, kernel, bias)])
+    def forward(ctx: Any, latent: Tensor, target: Tensor, first: Tensor, bias: Tensor, second: Tensor) -> Tensor:
+        to_latent, misses = torch.empty_like(latent), torch.empty_like(target)
+        to_first, to_bias, to_second = map(torch.zeros_like, (first, bias, second))
+        for rows, hidden in _pieces(latent, first, bias):
+            spare = gelu(hidden)
+            miss = torch.addmm(target[rows], spare, second.T, beta=-1, out=misses[rows])
+            to_second.addmm_(miss.T, spare)
+            torch.ops.aten.gelu_backward.grad_input(torch.mm(miss, second, out=spare), hidden, grad_input=spare)
+            torch.mm(spare, first, out=to_latent[rows])
+            to_first.addmm_(spare.T, latent[rows])
+            to_bias += spare.sum(0)
+        ctx.save_for_backward(to_latent, -misses, to_first, to_bias, to_second)
+        return misses.square().sum()
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, ...]:
-        latent, kernel, bias, second = ctx.saved_tensors
-        to_latent, (to_kernel, to_bias, to_second) = (
-            torch.empty_like(latent),
-            map(torch.zeros_like, (kernel, bias, second)),
-        )
-        pointwise = [len(bias)], [1, 1], [0, 0], [1, 1], False, [0, 0], 1, [True] * 3
-        for rows, hidden in _pieces(latent, kernel, bias):
-            spare = gelu(hidden)
-            to_second.addmm_(gradient[rows].T, spare)
-            torch.ops.aten.gelu_backward.grad_input(
-                torch.mm(gradient[rows], second, out=spare), hidden, grad_input=spare
-            )
-            parts = torch.ops.aten.convolution_backward(_as_images(spare), _as_images(latent[rows]), kernel, *pointwise)
-            to_latent[rows], to_kernel, to_bias = _as_points(parts[0]), to_kernel + parts[1], to_bias + parts[2]
-        return to_latent, to_kernel, to_bias, to_second
+        return tuple(2 * gradient * half for half in ctx.saved_tensors)
 
-# %% ../../nbs/api/model/decoder.ipynb #59c77a50
+# %% ../../nbs/api/model/decoder.ipynb #bf0ef1cf
 class Decoder(nn.Module):
     """Maps a latent field (..., rank) to values (..., channels) through one hidden layer."""
 
@@ -68,13 +56,17 @@ class Decoder(nn.Module):
 
     def forward(self, latent: Tensor) -> Tensor:
         points = latent.reshape(-1, latent.shape[-1])
-        is_small = len(points) * self.first.out_features <= _CACHED_VALUES
-        if is_small or not latent.is_cpu or torch.is_autocast_enabled("cpu"):
+        if torch.is_grad_enabled() or not latent.is_cpu or torch.is_autocast_enabled("cpu"):
             return self.second(gelu(self.first(latent)))
-        values = _InPieces.apply(
-            points.contiguous(), self.first.weight[..., None, None], self.first.bias, self.second.weight
+        pieces = _pieces(points, self.first.weight, self.first.bias)
+        return torch.cat([self.second(torch.ops.aten.gelu_(hidden)) for _, hidden in pieces]).view(
+            *latent.shape[:-1], -1
         )
-        return (values + self.second.bias).reshape(*latent.shape[:-1], -1)
+
+    def squared_error(self, latent: Tensor, target: Tensor) -> Tensor:
+        """The sum of squares of `self(latent) - target`, for training on a CPU."""
+        flat = (part.flatten(0, -2) for part in (latent, target - self.second.bias))
+        return _SquaredError.apply(*flat, self.first.weight, self.first.bias, self.second.weight)
 
     def mean_jacobian(self, latent: Tensor) -> Tensor:
         """The derivative of the values by the latent channels, (channels, rank), averaged over all points."""

@@ -14,7 +14,7 @@ from torch.nn.functional import gelu, layer_norm, linear
 
 from .basis import Basis
 
-# %% ../../nbs/api/model/encoder.ipynb #96d34cf3
+# %% ../../nbs/api/model/encoder.ipynb #b9a9def4
 def _convolve(field: Tensor, weights: Tensor, basis: Basis) -> Tensor:
     parts = basis.analyse_parts(field.flatten(-2)).unflatten(-1, field.shape[-2:])
     real, imaginary = parts.unbind(1)
@@ -31,7 +31,7 @@ class _FourierBlock(nn.Module):
         self.pointwise = nn.Linear(width, width)
 
     def forward(self, field: Tensor, basis: Basis) -> Tensor:
-        return gelu(self.pointwise(field).add_(_convolve(field, self.spectral, basis)))
+        return gelu(self.pointwise(field) + _convolve(field, self.spectral, basis))
 
 # %% ../../nbs/api/model/encoder.ipynb #ef29bd01
 _N_SHARED = 16

@@ -66,7 +66,7 @@ def _from_pairs(values: Tensor, is_complex: bool) -> Tensor:
 
 _LATENT_VALUES = 2**21  # decoded at a time on a CPU: larger blocks would be fresh, slow memory at every step
 
-# %% ../../nbs/api/model/network.ipynb #34d566a7
+# %% ../../nbs/api/model/network.ipynb #c44df541
 class Network(nn.Module):
     """Forecasts scaled fields (batch, frame, *grid, channels). Lead times are in frames.
 
@@ -159,7 +159,7 @@ class Network(nn.Module):
         shape, remainder = remainder.shape[1:-1], remainder[:, None, *points]
         with torch.autocast(remainder.device.type, torch.bfloat16, mixed):
             latent = self.basis.synthesise(coefficients, shape, points)
-            values = self.decoder(to_pairs(latent.add_(remainder) if self.architecture.paper else latent))
+            values = self.decoder(to_pairs(latent + remainder if self.architecture.paper else latent))
         values = _from_pairs(values, self.architecture.is_complex)
         if self.architecture.paper:
             return values
@@ -179,6 +179,14 @@ class Network(nn.Module):
         parts = self.with_mean(coefficients), remainder, t.expand(len(remainder), -1)
         pieces = zip(*(part.split(size) for part in parts))
         return torch.cat([self._read(moved, rest, leads, points, mixed) for moved, rest, leads in pieces])
+
+    def error_sizes(self, coefficients: Tensor, remainder: Tensor, truth: Tensor) -> Tensor:
+        """The norm of each sample of `decode(...) - truth` in the paper's model, with less work for a CPU."""
+        squares = [
+            self.decoder.squared_error(to_pairs(self.basis.synthesise(moved, rest.shape[:-1]) + rest), to_pairs(true))
+            for moved, rest, true in zip(coefficients, remainder, truth)
+        ]
+        return torch.stack(squares).clamp(min=1e-30).sqrt()
 
     def advance(self, state: State, t: Tensor) -> Tensor:
         """The forecast (batch, lead, *grid, channels) at lead times `t`, shaped (batch or 1, lead)."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Draw', 'Recipe', 'Objective']
 
-# %% ../../nbs/api/training/objective.ipynb #61b572a9
+# %% ../../nbs/api/training/objective.ipynb #fd8223dd
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from ..model.exponential import Plan
-from ..model.losses import relative_error
+from ..model.losses import relative_error, sample_sizes
 from ..model.network import Network
 from .muon import Muon
 from .workers import Workers
@@ -78,7 +78,7 @@ class Recipe:
         matrices = [dict(params=kind, share=0.7) for kind in kinds if kind]
         return [adam, Muon(matrices, weight_decay=0.05, momentum=0.9)] if matrices else [adam]
 
-# %% ../../nbs/api/training/objective.ipynb #9b7b2fc7
+# %% ../../nbs/api/training/objective.ipynb #b0bcbbd8
 class Objective(nn.Module):
     """The mean loss of scaled windows (batch, n_in + n_out, *grid, channel), over those of all the workers."""
 
@@ -105,8 +105,11 @@ class Objective(nn.Module):
         coefficients, remainder = network.encode(torch.cat(histories), mixed)
         t, n_leads = torch.tensor([leads + [shift] * bool(shift)]), len(leads)
         moved = network.generator(coefficients[:batch], t, plan)
-        forecast = network.decode(moved[:, :n_leads], remainder[:batch], t[:, :n_leads], points, mixed)
-        losses = self.forecast_loss(forecast, truth, points)
+        if self.recipe.paper and frames.is_cpu and self.mask is None and not mixed:
+            losses = network.error_sizes(moved[:, :n_leads], remainder[:batch], truth) / sample_sizes(truth)
+        else:
+            forecast = network.decode(moved[:, :n_leads], remainder[:batch], t[:, :n_leads], points, mixed)
+            losses = self.forecast_loss(forecast, truth, points)
         if not shift:
             return mean(losses)
         estimate, later = moved[:, -1], coefficients[batch:]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_FRAMES', 'TimeScrubber', 'time_scrubber']
 
-# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #72977aed
+# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #c3c6daaf
 from typing import Any
 
 import holoviews as hv
@@ -27,8 +27,8 @@ from .dashboard import Dashboard, choice
 MOST_FRAMES = 100  # at which the forecast is scored; longer spans skip some
 _PAGE_FRAMES, _TICKS = 10, 200  # on a page's slider, and in one play
 _KEY = (
-    "Lead time counts from the last frame that the model saw. The error has a colour scale of its own, and grey means "
-    "that there is no truth. Persistence repeats the last frame."
+    "Lead time counts from the last frame that the model saw. The error has a colour scale of its own, set within "
+    "the trained horizon, and grey means that there is no truth. Persistence repeats the last frame."
 )
 
 # %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #ec053685
@@ -50,7 +50,7 @@ class _Run:
     def nearest(self, t: float) -> int:
         return int(abs(self.leads - t).argmin())
 
-# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #2149bd22
+# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #2ce64099
 class TimeScrubber(Dashboard):
     """What `time_scrubber` returns. Its controls are `time`, `play`, `trajectory`, `channel`, `part` and `z`."""
 
@@ -93,6 +93,10 @@ class TimeScrubber(Dashboard):
     def _draw(self) -> None:
         pair = paired(self.run.prediction, self.run.truth, 0, self.channel.value)
         self.panels, self.errors = compared(*pair, self.part.label), scores(*pair)["Relative error"]
+        # The much larger errors beyond the horizon would leave those within it invisible.
+        near = (array.sel(lead=slice(1.001 * self.horizon)) for array in pair)
+        title, (_, limits) = [*compared(next(near), next(near), self.part.label).items()][-1]
+        self.panels[title] = self.panels[title][0], limits
         self.canvas.draw(*self.view())
         self._move()
 
