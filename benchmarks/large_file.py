@@ -1,6 +1,6 @@
 """Training from a large MATLAB v7.3 file, against training from memory.
 
-    python benchmarks/large_file.py [--gigabytes 4] [--minutes 1] [--gzip]
+    python benchmarks/large_file.py [--gigabytes 4] [--minutes 2] [--gzip]
 
 It writes the file to TMPDIR, which needs twice that much room, and measures each case in a process of its own.
 """
@@ -71,7 +71,7 @@ def measure(path: Path, minutes: float, in_memory: bool) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gigabytes", type=float, default=4.096)
-    parser.add_argument("--minutes", type=float, default=1)
+    parser.add_argument("--minutes", type=float, default=2)
     parser.add_argument("--gzip", action="store_true")
     args = parser.parse_args()
     n_trajectories = round(args.gigabytes * 1e9 / (4 * N_FRAMES * SIZE**2))

@@ -1,5 +1,6 @@
 """The site that `make docs` builds, in a browser that has no kernel and no way out of this machine."""
 
+import json
 import os
 import re
 import shutil
@@ -92,6 +93,12 @@ def test_every_notebook_has_a_page_with_no_broken_link_and_nothing_from_outside(
             if not url.scheme and not (target.exists() and has_anchor):
                 broken.append((path.name, url.geturl()))
     assert not broken
+
+
+def test_no_text_shares_a_cell_with_a_title_since_nbdev_would_drop_it():
+    for path in ROOT.glob("nbs/**/*.ipynb"):
+        title = next(cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "markdown")
+        assert all(line.startswith(("# ", "> ", "\n")) for line in title["source"]), path
 
 
 @pytest.mark.parametrize("name", FIGURES)
