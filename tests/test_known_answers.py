@@ -36,8 +36,7 @@ def test_growth_is_measured_but_never_trusted_in_a_model():
 def test_steep_burgers():
     assert run("burgers", "linear", seed=7)["leading_error"] > 0.3
     row = run("burgers", "ours", seed=7, n_trajectories=300, epochs=4)
-    # Each of these gives ν. The study's longer fits trust the third that `coefficients` needs.
-    assert row["n_trusted"] >= 2 and row["leading_error"] < 0.05 and row["worst_trusted_error"] < 0.05
+    assert row["coefficient_error"] < 0.05 and row["leading_error"] < 0.05 and row["worst_trusted_error"] < 0.05
 
 
 def test_fibre():

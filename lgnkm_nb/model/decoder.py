@@ -46,7 +46,7 @@ class _SquaredError(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, ...]:
         return tuple(2 * gradient * half for half in ctx.saved_tensors)
 
-# %% ../../nbs/api/model/decoder.ipynb #bf0ef1cf
+# %% ../../nbs/api/model/decoder.ipynb #9b0254f6
 class Decoder(nn.Module):
     """Maps a latent field (..., rank) to values (..., channels) through one hidden layer."""
 
@@ -55,10 +55,9 @@ class Decoder(nn.Module):
         self.first, self.second = nn.Linear(rank, hidden), nn.Linear(hidden, channels)
 
     def forward(self, latent: Tensor) -> Tensor:
-        points = latent.reshape(-1, latent.shape[-1])
         if torch.is_grad_enabled() or not latent.is_cpu or torch.is_autocast_enabled("cpu"):
             return self.second(gelu(self.first(latent)))
-        pieces = _pieces(points, self.first.weight, self.first.bias)
+        pieces = _pieces(latent.reshape(-1, latent.shape[-1]), self.first.weight, self.first.bias)
         return torch.cat([self.second(torch.ops.aten.gelu_(hidden)) for _, hidden in pieces]).view(
             *latent.shape[:-1], -1
         )
