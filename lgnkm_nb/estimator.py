@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['LGNKM', 'load']
 
-# %% ../nbs/api/estimator.ipynb #0973976c
+# %% ../nbs/api/estimator.ipynb #2d5f2eae
+import copy
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -63,7 +64,7 @@ def _checked_call(
     budget = dict(minutes=minutes and float(minutes), epochs=epochs and int(epochs))
     return dict(budget, seed=int(seed), validation=float(validation), freeze=parts, symmetries=described)
 
-# %% ../nbs/api/estimator.ipynb #bb179129
+# %% ../nbs/api/estimator.ipynb #0b8c7c81
 class LGNKM:
     """The recommended model. It reads `n_in` frames, and is trained to forecast the next `n_out`.
 
@@ -109,15 +110,21 @@ class LGNKM:
         self._fitted: Fitted | None = None
 
     @classmethod
-    def paper(cls, n_in: int = 10, n_out: int = 10, **overrides: Any) -> "LGNKM":
+    def paper(cls, n_in: int = 10, n_out: int = 10, *, negative_wavevectors: bool = False, **overrides: Any) -> "LGNKM":
         """The paper's architecture and recipe. It takes the arguments of `LGNKM` as overrides.
 
         It does not scale the data. Given five trajectories or more, it trains on the first window of each alone.
+        Wavevectors with a negative component stay as they were encoded, unless `negative_wavevectors` lets them evolve.
         """
         preset: dict[str, Any] = dict(rank=32, modes=12, width=32, depth=2, hidden=128, generator="laplacian")
         preset.update(consistency=0.0, batch_size=10, learning_rate=1e-3, mixed_precision=False)
         model = cls(n_in, n_out, **(preset | overrides))
-        model.settings = replace(model.settings, paper=True, modes=model.settings.modes or 12)
+        model.settings = replace(
+            model.settings,
+            paper=True,
+            modes=model.settings.modes or 12,
+            negative_wavevectors=bool(negative_wavevectors),
+        )
         return model
 
     def fit(
@@ -161,6 +168,26 @@ class LGNKM:
                 keep=lambda fitted: setattr(self, "_fitted", fitted),
             )
         return self
+
+    def transfer(
+        self,
+        fields: xr.DataArray,
+        *,
+        n_out: int | None = None,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        **options: Any,
+    ) -> "LGNKM":
+        """A new model that starts from these weights and trains on `fields`. This one stays as it is.
+
+        `options` are those of `fit`, such as `freeze="coupling"`. The three named settings may change on the way.
+        """
+        changes: dict[str, Any] = dict(n_out=n_out, learning_rate=learning_rate, batch_size=batch_size)
+        model = copy.copy(self)
+        model.settings = replace(self.settings, **{name: value for name, value in changes.items() if value is not None})
+        model._fitted = Fitted(model.settings, self.grid, copy.deepcopy(self.network))
+        model.network.architecture = replace(self.network.architecture, n_out=model.settings.n_out)
+        return model.fit(fields, **options)
 
     def predict(self, history: xr.DataArray, t: Any = None) -> xr.DataArray:
         """Forecast from the last `n_in` frames of `history`, at lead times `t` ≥ 0 in the data's time unit.

@@ -142,6 +142,24 @@ def test_freeze_and_new_physics(small):
     assert second.coefficients().diffusivity[0] == pytest.approx(0.1, rel=1e-3)
 
 
+def test_transfer_leaves_its_source_alone(fitted, burgers, tmp_path):
+    fitted.save(tmp_path / "before")
+    moved = fitted.transfer(2 * burgers, n_out=5, learning_rate=1e-3, epochs=2, freeze=["coupling", "decoder"], **QUIET)
+    fitted.save(tmp_path / "after")
+    before, after = (lk.load(tmp_path / name) for name in ("before", "after"))
+    assert same_weights(before, after, "") and before.learning_curve.identical(after.learning_curve)
+    assert before.settings == after.settings and before.spectrum().identical(after.spectrum())
+    assert same_weights(moved, fitted, "generator.P") and not same_weights(moved, fitted, "encoder")
+    moved.save(tmp_path / "moved")
+    assert lk.load(tmp_path / "moved").predict(burgers).sizes["lead"] == 5 and moved.learning_curve.epoch.size == 2
+
+
+def test_the_fine_field_cannot_hide_between_frames(fitted, burgers):
+    model = fitted.transfer(burgers, epochs=1, **QUIET)
+    model.network.log_fading.data[1] = 2
+    assert model.fit(burgers, epochs=1, **QUIET).network.log_fading[1] <= 0
+
+
 def test_rollout_encodes_its_own_forecast(fitted, burgers):
     history, first = burgers[:, :3], fitted.predict(burgers[:, :3])
     second = fitted.predict(history.copy(data=first.values), [0.1, 0.6])

@@ -25,6 +25,17 @@ def test_sizes_are_the_papers():
     assert spectrum.weight.isnull().all() and spectrum.error.isnull().all() and not spectrum.trusted.any()
 
 
+@pytest.mark.parametrize("evolves", [False, True])
+def test_negative_wavevectors_evolve_only_if_asked(evolves):
+    fields = lk.as_fields(np.random.default_rng(0).normal(size=(2, 4, 9, 9)), dims=DIMS)
+    model = lk.LGNKM.paper(2, 2, modes=3, rank=4, negative_wavevectors=evolves)
+    network = model.fit(fields, epochs=1, validation=0, progress=False).network.cpu().requires_grad_(False)
+    state = network.encode(torch.tensor(fields.values[:, :2, ..., None], dtype=torch.float32))
+    far = network.basis.synthesise(network.generator(state.coefficients, 500.0), (9, 9)) + state.remainder
+    waves = torch.fft.fft2(far, dim=(1, 2)).abs()
+    assert waves[:, 1, 2].max() < 1e-4 and (waves[:, -1, 2].max() < 1e-4) == evolves
+
+
 @pytest.mark.parametrize(("shape", "sizes"), [((64, 64), {}), ((15, 8), dict(rank=6, modes=4, width=8, hidden=9))])
 def test_outputs_and_gradients_match(shape, sizes, tmp_path):
     torch.manual_seed(0)

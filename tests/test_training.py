@@ -1,6 +1,7 @@
 """What makes training fast: symmetries, mixed precision, sublattices, and steps that never wait for a GPU."""
 
 from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import pytest
@@ -32,7 +33,9 @@ def test_a_symmetry_teaches_what_the_data_does_not_show(small, tmp_path):
         small(generator="laplacian").fit(rightwards, **mirrored | {"symmetries": []})
 
 
-def test_mixed_precision_learns_as_single_precision_does(small, flow):
+@pytest.mark.parametrize("n_out", [1, 3])  # with warps and without
+def test_mixed_precision_learns_as_single_precision_does(small, flow, n_out):
+    small = partial(small, n_out=n_out)
     options = dict(epochs=4, validation=0, progress=False, symmetries=NAVIER_STOKES)
     single, mixed = (small(mixed_precision=choice).fit(flow, **options).error(flow) for choice in (False, True))
     assert single != mixed and mixed == pytest.approx(single, rel=0.05)
@@ -50,7 +53,7 @@ def test_a_sublattice_has_the_values_of_the_whole_grid(small, flow):
 @pytest.mark.parametrize("paper", [False, True])
 def test_a_step_reads_no_value_from_its_device(small, flow, paper, monkeypatch):
     """Tensors on the meta device have no values, so reading one, or mixing in a tensor from the CPU, would raise."""
-    model = (lk.LGNKM.paper(3, 3, rank=6, modes=4) if paper else small()).fit(flow, epochs=1, progress=False)
+    model = (lk.LGNKM.paper(3, 3, rank=6, modes=4) if paper else small(n_out=2)).fit(flow, epochs=1, progress=False)
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # it does not know that device
     device, plan = torch.device("meta"), model.network.generator.plan()
     recipe = recipe_for(model.settings, model.grid, model.network, torch.device("cpu"))

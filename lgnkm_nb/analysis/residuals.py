@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['eigenpairs', 'measure']
 
-# %% ../../nbs/api/analysis/residuals.ipynb #bca4e906
+# %% ../../nbs/api/analysis/residuals.ipynb #392d225c
 import math
 import time
 
 import numpy as np
 import torch
+from ..model.response import sensitivity
 
 from .branches import follow, parents
 from .trust import ROUNDING, WELL_MEASURED, carries_field, is_accurate
@@ -71,7 +72,7 @@ def _lags(longest: int) -> tuple[list[int], list[int]]:
     lags = sorted({2**n for n in range(longest.bit_length())} | {longest})
     return lags, sorted({0, *lags, min(3, longest), longest - 1})
 
-# %% ../../nbs/api/analysis/residuals.ipynb #f5ca4028
+# %% ../../nbs/api/analysis/residuals.ipynb #8d61f9db
 class _Survey:
     """What the data does to the eigenfunctions, gathered a few windows at a time."""
 
@@ -101,7 +102,7 @@ class _Survey:
             (self.ever, coefficients),
         ):
             moments.add(*[part.flatten(0, 1).cpu().numpy()] * 2)
-        self.responses += [network.sensitivity(states[0]).cpu().numpy()] * len(frames)
+        self.responses += [sensitivity(network, states[0]).cpu().numpy()] * len(frames)
 
 # %% ../../nbs/api/analysis/residuals.ipynb #69138e71
 def _misses(survey: _Survey, eigenvalue: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

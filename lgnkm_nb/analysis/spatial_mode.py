@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['spatial_mode']
 
-# %% ../../nbs/api/analysis/spatial_mode.ipynb #3ccd4bb2
+# %% ../../nbs/api/analysis/spatial_mode.ipynb #95344e74
 import numpy as np
 import torch
 import xarray as xr
+from ..model.response import at_rest, sensitivity
 
 from .residuals import eigenpairs, measure
 from .table import heaviest, spectrum_table
@@ -17,18 +18,18 @@ from ..training.storage import Fitted
 
 _NUDGE = 0.01  # of a central difference in single precision: both of its errors are then near 1e-5
 
-# %% ../../nbs/api/analysis/spatial_mode.ipynb #4c7d5dee
+# %% ../../nbs/api/analysis/spatial_mode.ipynb #9e258a77
 @torch.no_grad()
 def _response(network: Network, shape: tuple[int, ...], wavevector: int, vector: np.ndarray) -> np.ndarray:
     """ψ for a unit eigenvector, (*grid, channel), in the data's units."""
     design, device = network.architecture, network.scaling.spread.device
     nudges = torch.zeros(1, 4, len(network.basis), design.rank, dtype=torch.complex64, device=device)
     nudges[0, :, wavevector] = torch.tensor(_NUDGE * np.outer([1, -1, -1j, 1j], vector))
-    rest = network.at_rest(shape)
+    rest = at_rest(network, shape)
     values = (network.decode(nudges, rest.remainder, torch.zeros(1, 4))[0] * network.scaling.spread).cpu().numpy()
     mode = (values[0] - values[1] + 1j * (values[2] - values[3])) / (2 * _NUDGE * (1 + design.is_complex))
     # An eigenvector's phase is arbitrary. This one makes the strongest channel a cosine.
-    gains = network.sensitivity(rest).cpu().numpy() @ vector
+    gains = sensitivity(network, rest).cpu().numpy() @ vector
     return mode * np.exp(-1j * np.angle(gains[abs(gains).argmax()]))
 
 

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['RESIDENT_BYTES', 'Trajectories']
 
-# %% ../../nbs/api/data/trajectories.ipynb #120ff580
+# %% ../../nbs/api/data/trajectories.ipynb #1c1c15a1
 import hashlib
 import zlib
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
@@ -40,7 +40,62 @@ def _check_values(frames: np.ndarray, mask: np.ndarray | None, grid: Grid, traje
             "fields.where(np.isfinite(fields).all(['trajectory', 'time']))."
         )
 
-# %% ../../nbs/api/data/trajectories.ipynb #169cdc1d
+# %% ../../nbs/api/data/trajectories.ipynb #b2490fbb
+def _length(read: Callable[[int, int], np.ndarray], shape: tuple[int, ...]) -> int:
+    # In steps from the end, since a bisection could take a missing frame for the end and drop all that follow.
+    frames = range(shape[1])
+    step = max(1, 2**22 // prod(shape[2:]))
+    for start in reversed(frames[::step]):
+        filled = np.flatnonzero([not np.isnan(frame).all() for frame in read(start, step)])
+        if filled.size:
+            return start + int(filled[-1]) + 1
+    return 0
+
+# %% ../../nbs/api/data/trajectories.ipynb #46cc35c8
+def _adapted(given: xr.DataArray, fields: xr.DataArray, own_grid: Grid, grid: Grid) -> xr.DataArray:
+    """`fields`, with what the `given` ones leave open taken from a model's `grid`."""
+    options = dict[str, Any]()
+    for own, axis in zip(own_grid.axes, grid.axes):
+        if fields[own.name].attrs.get("inferred") and own.boundary + own.centering != axis.boundary + axis.centering:
+            options.setdefault("boundary", {})[own.name] = axis.boundary
+            options.setdefault("centering", {})[own.name] = axis.centering
+    if grid.is_complex and not own_grid.is_complex and np.iscomplexobj(given):
+        options["is_complex"] = True
+    if options:
+        fields = as_fields(given, **options)
+    own_names, names = own_grid.channels or (), grid.channels or ()
+    if own_names != names and sorted(own_names) == sorted(names):
+        fields = fields.isel(channel=[own_names.index(name) for name in names])
+    return fields
+
+# %% ../../nbs/api/data/trajectories.ipynb #fcebc2b7
+_Layout = tuple[dict[int, Any], list[int], list[Any], xr.Coordinates]
+
+
+def _layout_of(given: xr.DataArray, fields: xr.DataArray) -> _Layout:
+    """What to pick along axes of `fields`, and then the order, names and coordinates of the `given` ones."""
+    names, picks = roles(given), dict[Any, Any]()
+    for dim, role in names.items():
+        if role in SPACE and dim in given.coords and given[dim].values[0] > given[dim].values[-1]:
+            picks[role] = slice(None, None, -1)
+        if role == "channel" and dim in given.coords:
+            picks[role] = fields.indexes[role].get_indexer(given[dim].values.astype(str))
+    if "trajectory" not in names.values():
+        picks["trajectory"] = 0
+    frame = fields.coords.to_dataset().drop_dims("time").isel(picks, drop=True, missing_dims="ignore")
+    for dim in (dim for dim, role in names.items() if role == "channel" and dim in given.coords):
+        frame = frame.assign_coords(channel=given[dim].values)
+    renamed = {role: dim for dim, role in names.items() if role not in (dim, "time")}
+    kept = [role for role in fields.dims if role != "trajectory" or role not in picks]
+    wanted = [*(role for role in kept if role not in names.values()), *names.values()]
+    return (
+        {axis: picks[role] for axis, role in enumerate(fields.dims) if role in picks},
+        [kept.index(role) for role in wanted],
+        ["lead" if role == "time" else renamed.get(str(role), role) for role in wanted],
+        frame.rename({role: dim for role, dim in renamed.items() if role in frame.dims}).coords,
+    )
+
+# %% ../../nbs/api/data/trajectories.ipynb #d29f3dac
 class Trajectories:
     """Checked access to anything that `as_fields` takes.
 
@@ -83,23 +138,13 @@ class Trajectories:
         *point, channel = np.unravel_index(valid.argmax(), valid.shape)
         last = np.asarray(self._values[(slice(None), -1, *[channel] * bool(self.grid.channels), *point)])
         for i in np.flatnonzero(np.isnan(last)).tolist():
-            self.lengths[i] = self._length(i)
+            self.lengths[i] = _length(partial(self._frames, i), self.fields.shape)
         if not self.lengths.all() or not valid.reshape(-1, self.grid.n_channels).any(axis=0).all():
             place = "a channel" if self.lengths.all() else f"trajectory {self.lengths.argmin()}"
             raise ValueError(f"Expected values, but {place} is NaN throughout. Leave it out with isel or drop_isel.")
         if not self._streams:
             for i, length in enumerate(self.lengths):
                 _check_values(self._frames(i, 0, length), self.mask, self.grid, i, 0)
-
-    def _length(self, trajectory: int) -> int:
-        # In steps from the end, since a bisection could take a missing frame for the end and drop all that follow.
-        frames = range(self.fields.sizes["time"])
-        step = max(1, 2**22 // prod(self.fields.shape[2:]))
-        for start in reversed(frames[::step]):
-            filled = np.flatnonzero([not np.isnan(frame).all() for frame in self._frames(trajectory, start, step)])
-            if filled.size:
-                return start + int(filled[-1]) + 1
-        return 0
 
     def read(self, trajectory: np.ndarray, start: np.ndarray, n_frames: int) -> np.ndarray:
         """A new array shaped (window, n_frames, *grid.shape, n_channels), in the precision of the fields."""
@@ -135,22 +180,7 @@ class Trajectories:
         That is the order of named channels, and boundaries that were only judged from the values. It changes
         `fields`, `grid` and `mask`, and returns self.
         """
-        fields, options = self.fields, dict[str, Any]()
-        for own, axis in zip(self.grid.axes, grid.axes):
-            if (
-                fields[own.name].attrs.get("inferred")
-                and own.boundary + own.centering != axis.boundary + axis.centering
-            ):
-                options.setdefault("boundary", {})[own.name] = axis.boundary
-                options.setdefault("centering", {})[own.name] = axis.centering
-        if grid.is_complex and not self.grid.is_complex and np.iscomplexobj(self._given):
-            options["is_complex"] = True
-        if options:
-            fields = as_fields(self._given, **options)
-        own_names, names = self.grid.channels or (), grid.channels or ()
-        if own_names != names and sorted(own_names) == sorted(names):
-            fields = fields.isel(channel=[own_names.index(name) for name in names])
-        if fields is not self.fields:
+        if (fields := _adapted(self._given, self.fields, self.grid, grid)) is not self.fields:
             check_match(grid_of(fields), grid, has_time_step=False)
             self._use(fields)
         check_match(self.grid, grid, has_time_step=fields.sizes["time"] > 1)
@@ -168,25 +198,5 @@ class Trajectories:
         return result.assign_coords(coordinates)
 
     @cached_property
-    def _layout(self) -> tuple[dict[int, Any], list[int], list[Any], xr.Coordinates]:
-        """What to pick along axes of `fields`, and then the caller's order, names and coordinates."""
-        given, names, picks = self._given, roles(self._given), dict[Any, Any]()
-        for dim, role in names.items():
-            if role in SPACE and dim in given.coords and given[dim].values[0] > given[dim].values[-1]:
-                picks[role] = slice(None, None, -1)
-            if role == "channel" and dim in given.coords:
-                picks[role] = self.fields.indexes[role].get_indexer(given[dim].values.astype(str))
-        if "trajectory" not in names.values():
-            picks["trajectory"] = 0
-        frame = self.fields.coords.to_dataset().drop_dims("time").isel(picks, drop=True, missing_dims="ignore")
-        for dim in (dim for dim, role in names.items() if role == "channel" and dim in given.coords):
-            frame = frame.assign_coords(channel=given[dim].values)
-        renamed = {role: dim for dim, role in names.items() if role not in (dim, "time")}
-        kept = [role for role in self.fields.dims if role != "trajectory" or role not in picks]
-        wanted = [*(role for role in kept if role not in names.values()), *names.values()]
-        return (
-            {axis: picks[role] for axis, role in enumerate(self.fields.dims) if role in picks},
-            [kept.index(role) for role in wanted],
-            ["lead" if role == "time" else renamed.get(str(role), role) for role in wanted],
-            frame.rename({role: dim for role, dim in renamed.items() if role in frame.dims}).coords,
-        )
+    def _layout(self) -> _Layout:
+        return _layout_of(self._given, self.fields)

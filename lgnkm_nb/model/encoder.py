@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['Encoder']
 
-# %% ../../nbs/api/model/encoder.ipynb #9d026ba3
-from collections.abc import Sequence
+# %% ../../nbs/api/model/encoder.ipynb #0a351bab
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, layer_norm, linear
 
 from .basis import Basis
+from .warp import warp
 
 # %% ../../nbs/api/model/encoder.ipynb #b9a9def4
 def _convolve(field: Tensor, weights: Tensor, basis: Basis) -> Tensor:
@@ -33,7 +35,7 @@ class _FourierBlock(nn.Module):
     def forward(self, field: Tensor, basis: Basis) -> Tensor:
         return gelu(self.pointwise(field) + _convolve(field, self.spectral, basis))
 
-# %% ../../nbs/api/model/encoder.ipynb #ef29bd01
+# %% ../../nbs/api/model/encoder.ipynb #482b868c
 _N_SHARED = 16
 
 
@@ -55,17 +57,36 @@ class _ProductBlock(nn.Module):
     def forward(self, field: Tensor, basis: Basis) -> Tensor:
         width, (gate, value, out) = field.shape[-1], zip(self.layers.chunk(3), self.biases.chunk(3))
         spectral = (0.5 * self.shares) @ self.shared.view(_N_SHARED, -1)
-        field = field + _convolve(field, spectral.unflatten(-1, (width, width)), basis)
+        filtered = _convolve(field, spectral.unflatten(-1, (width, width)), basis)
+        field = self._carried(field, filtered, basis) + filtered
         normalised = layer_norm(field, (width,), eps=0.1)
         return field + linear(gelu(linear(normalised, *gate)) * linear(normalised, *value), *out)
 
-# %% ../../nbs/api/model/encoder.ipynb #ca3dcc40
+    def _carried(self, field: Tensor, filtered: Tensor, basis: Basis) -> Tensor:
+        return field
+
+# %% ../../nbs/api/model/encoder.ipynb #29a1e5f5
+class _WarpBlock(_ProductBlock):
+    def __init__(self, width: int, basis: Basis, warps: int) -> None:
+        super().__init__(width, basis)
+        self.warps, self.count = warps, warps * max(1, width // (4 * warps))
+        self.displacement = nn.Parameter(0.06 * torch.randn(warps * len(basis.modes), width) / width**0.5)
+        self.drift = nn.Parameter(torch.zeros(warps * len(basis.modes)))
+
+    def _carried(self, field: Tensor, filtered: Tensor, basis: Basis) -> Tensor:
+        shape, (carried, rest) = field.shape[:-2], field.tensor_split([self.count], -1)
+        shifts = 0.03 * linear(filtered, self.displacement, self.drift).view(*shape, -1, len(shape))
+        moved = warp(carried.reshape(*shifts.shape[:-1], -1), shifts, basis.boundaries)
+        return torch.cat([moved.reshape(carried.shape), rest], -1)
+
+# %% ../../nbs/api/model/encoder.ipynb #7b5e9e1d
 class Encoder(nn.Module):
     """Maps a real history (batch, n_in, *grid, channels) to a latent field (batch, *grid, rank).
 
     `modes`, `boundaries` and `nodes` are those of `Basis`. With `modes=()` there is no grid, and the latent is a plain
-    vector. With a `resolution`, the latent field has that shape and not the history's. `paper=True` gives the paper's
-    blocks, and appends the coordinates to the frames as it does.
+    vector. With a `resolution`, the latent field has that shape and not the history's. `warps` counts the
+    displacements in each block. `paper=True` gives the paper's blocks, and appends the coordinates
+    to the frames as it does.
     """
 
     whitening: Tensor
@@ -82,13 +103,14 @@ class Encoder(nn.Module):
         boundaries: Sequence[str] | None = None,
         nodes: Sequence[bool] | None = None,
         resolution: Sequence[int] = (),
+        warps: int = 0,
         paper: bool = False,
     ) -> None:
         super().__init__()
         self.n_in, self.channels, self.paper, self.resolution = n_in, channels, paper, tuple(resolution)
         self.basis = Basis(modes, boundaries, nodes=nodes, selection="rows" if paper else "box")
         self.lift = nn.Linear(n_in * channels + paper * len(modes), width)
-        block = _FourierBlock if paper else _ProductBlock
+        block: Callable = _FourierBlock if paper else partial(_WarpBlock, warps=warps) if warps else _ProductBlock
         self.blocks = nn.ModuleList(block(width, self.basis) for _ in range(depth))
         self.project = nn.Linear(width, rank)
         if not paper:  # a learned field tells positions apart, for a forcing that stays in place

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Architecture', 'State', 'to_pairs', 'Network']
 
-# %% ../../nbs/api/model/network.ipynb #8bf53fde
+# %% ../../nbs/api/model/network.ipynb #1c983055
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,9 +18,9 @@ from .basis import Basis
 from .decoder import Decoder
 from .encoder import Encoder
 from .generator import Generator
-from .scaling import Scaling, frame_sizes
+from .scaling import Scaling, overshoot
 
-# %% ../../nbs/api/model/network.ipynb #1bdaa8f9
+# %% ../../nbs/api/model/network.ipynb #3869dbde
 @dataclass(frozen=True)
 class Architecture:
     """Everything that fixes the shapes of a network's weights."""
@@ -42,9 +42,11 @@ class Architecture:
     branches: int = 0  # anchored branches
     encoder_modes: tuple[int, ...] = ()  # if fewer than `modes`
     resolution: tuple[int, ...] = ()  # of the encoder's blocks
+    warps: int = 0  # in each of those blocks
+    negative_wavevectors: bool = False  # whether they evolve in the paper's model, as they always do in ours
 
     def basis(self) -> Basis:
-        selection = "corner" if self.paper else "all"
+        selection = "corner" if self.paper and not self.negative_wavevectors else "all"
         return Basis(self.modes, self.boundaries, nodes=self.nodes, is_complex=self.is_complex, selection=selection)
 
 # %% ../../nbs/api/model/network.ipynb #60d6b924
@@ -66,7 +68,22 @@ def _from_pairs(values: Tensor, is_complex: bool) -> Tensor:
 
 _LATENT_VALUES = 2**21  # decoded at a time on a CPU: larger blocks would be fresh, slow memory at every step
 
-# %% ../../nbs/api/model/network.ipynb #c44df541
+# %% ../../nbs/api/model/network.ipynb #8951622f
+def _joined(anchored: Tensor, decoded: Tensor, beyond: Tensor, largest: Tensor) -> Tensor:
+    """The sum of the two parts, at lead times that are so many horizons `beyond` the trained one."""
+    if not (beyond > 0).any():
+        return anchored + decoded
+    excess = overshoot(anchored + decoded, largest)
+    return anchored + decoded * excess ** (-8 * beyond.clamp(0, 1e3).to(excess).view_as(excess))
+
+
+def _with_fine_scales(values: Tensor, remainder: Tensor, t: Tensor, log_fading: Tensor) -> Tensor:
+    ages = t.to(log_fading, non_blocking=True).reshape(*t.shape, *[1] * (values.ndim - 1))
+    first, second = (ages * log_fading.exp()).clamp(max=40).unbind(-2)
+    last, change = remainder.chunk(2, -1)
+    return values + last * torch.exp(-first) + change * (second * torch.exp(1 - second))
+
+# %% ../../nbs/api/model/network.ipynb #c162f9dc
 class Network(nn.Module):
     """Forecasts scaled fields (batch, frame, *grid, channels). Lead times are in frames.
 
@@ -89,6 +106,7 @@ class Network(nn.Module):
             boundaries=design.boundaries,
             nodes=design.nodes,
             resolution=design.resolution,
+            warps=design.warps,
             paper=design.paper,
         )
         self.generator = Generator(
@@ -105,6 +123,7 @@ class Network(nn.Module):
         if not design.paper:
             self.mean = nn.Parameter(torch.zeros(len(self.basis), design.rank, 2))
             self.log_fading = nn.Parameter(torch.full((2, design.channels), 2 / design.n_out).log())
+            self.constrain()
             self._start_silent(self.encoder.project, slice(parts * design.rank, None))
         if design.branches:
             self.anchors = Anchors(len(self.basis), design.n_in, design.channels, design.branches)
@@ -115,6 +134,12 @@ class Network(nn.Module):
     @torch.no_grad()
     def _start_silent(layer: nn.Linear, rows: slice) -> None:
         layer.weight[rows], layer.bias[rows] = 0, 0
+
+    @torch.no_grad()
+    def constrain(self) -> None:
+        """Keep the encoder's fine field from peaking before the first frame, where no loss would see it."""
+        if not self.architecture.paper and self.log_fading.requires_grad:
+            self.log_fading[1].clamp_(max=0)
 
     def _learned_mean(self) -> Tensor | float:
         if self.architecture.paper:
@@ -147,14 +172,6 @@ class Network(nn.Module):
             mean = self.anchors.replace(torch.as_tensor(mean), torch.view_as_complex(self.anchors.equilibrium))
         return coefficients + mean
 
-    def _joined(self, anchored: Tensor, decoded: Tensor, t: Tensor) -> Tensor:
-        beyond = (t / self.architecture.n_out - 1).clamp(min=0)
-        if not beyond.any():
-            return anchored + decoded
-        excess = (frame_sizes(anchored + decoded, 2) / self.scaling.largest).clamp(min=1)
-        share = excess ** (-8 * beyond.clamp(max=1e3).to(excess))
-        return anchored + decoded * share.reshape(*share.shape, *[1] * (decoded.ndim - 2))
-
     def _read(self, coefficients: Tensor, remainder: Tensor, t: Tensor, points: Sequence[slice], mixed: bool) -> Tensor:
         shape, remainder = remainder.shape[1:-1], remainder[:, None, *points]
         with torch.autocast(remainder.device.type, torch.bfloat16, mixed):
@@ -164,11 +181,9 @@ class Network(nn.Module):
         if self.architecture.paper:
             return values
         if self.anchors is not None:
-            values = self._joined(self.basis.synthesise(self.anchors.readout(coefficients), shape, points), values, t)
-        ages = t.to(self.log_fading, non_blocking=True).reshape(*t.shape, *[1] * (len(shape) + 2))
-        first, second = (ages * self.log_fading.exp()).clamp(max=40).unbind(-2)
-        last, change = remainder.chunk(2, -1)
-        return values + last * torch.exp(-first) + change * (second * torch.exp(1 - second))
+            anchored = self.basis.synthesise(self.anchors.readout(coefficients), shape, points)
+            values = _joined(anchored, values, t / self.architecture.n_out - 1, self.scaling.largest)
+        return _with_fine_scales(values, remainder, t, self.log_fading)
 
     def decode(
         self, coefficients: Tensor, remainder: Tensor, t: Tensor, points: Sequence[slice] = (), mixed: bool = False
@@ -194,22 +209,3 @@ class Network(nn.Module):
 
     def forward(self, history: Tensor, t: Tensor) -> Tensor:
         return self.advance(self.encode(history), t)
-
-    def at_rest(self, shape: Sequence[int]) -> State:
-        """The state of the mean field, on a grid of this shape."""
-        design, like = self.architecture, self.scaling.largest
-        coefficients = like.new_zeros(1, len(self.basis), design.rank, dtype=torch.complex64)
-        return State(coefficients, like.new_zeros(1, *shape, design.rank if design.paper else 2 * design.channels))
-
-    def sensitivity(self, state: State) -> Tensor:
-        """The mean complex-linear response of the field to each latent channel, (channels, rank)."""
-        shape = self.architecture.resolution or state.remainder.shape[1:-1]
-        latent = self.basis.synthesise(self.with_mean(state.coefficients), shape)
-        latent = latent + state.remainder if self.architecture.paper else latent
-        jacobian = self.decoder.mean_jacobian(to_pairs(latent))
-        if self.architecture.is_complex:
-            real, imaginary = jacobian[0::2], jacobian[1::2]
-            jacobian = torch.complex(real[:, 0::2] + imaginary[:, 1::2], imaginary[:, 0::2] - real[:, 1::2]) / 2
-        if self.anchors is None:
-            return jacobian
-        return jacobian + self.anchors.readout(torch.eye(self.architecture.rank, device=latent.device)).T

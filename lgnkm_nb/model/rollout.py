@@ -5,21 +5,20 @@
 # %% auto #0
 __all__ = ['MOST_STAGES', 'roll_out']
 
-# %% ../../nbs/api/model/rollout.ipynb #ed08d5c0
+# %% ../../nbs/api/model/rollout.ipynb #4268322a
 from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
 from .network import Network
-from .scaling import frame_sizes
+from .scaling import frame_sizes, overshoot
 
 MOST_STAGES = 10**6
 
-# %% ../../nbs/api/model/rollout.ipynb #c6f10aa0
+# %% ../../nbs/api/model/rollout.ipynb #d8c2e97b
 def _bounded(frames: Tensor, radius: Tensor) -> Tensor:
-    shrink = (radius / frame_sizes(frames, 2)).clamp(max=1)
-    return frames * shrink.reshape(*shrink.shape, *[1] * (frames.ndim - 2))
+    return frames / overshoot(frames, radius)
 
 # %% ../../nbs/api/model/rollout.ipynb #343b7eb2
 def roll_out(

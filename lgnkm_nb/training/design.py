@@ -29,7 +29,7 @@ def check_number(name: str, value: object, least: float, *, whole: bool = True) 
     if isinstance(value, bool) or not isinstance(value, kind) or not least <= float(value) < math.inf:
         raise ValueError(f"Expected {name} to be a {'whole ' * whole}number of at least {least}, but got {value!r}.")
 
-# %% ../../nbs/api/training/design.ipynb #fb0932da
+# %% ../../nbs/api/training/design.ipynb #55dbcbc8
 @dataclass(frozen=True)
 class Settings:
     """The arguments of `LGNKM`. None means that the data decides."""
@@ -47,6 +47,7 @@ class Settings:
     learning_rate: float
     mixed_precision: bool | None = None
     paper: bool = False
+    negative_wavevectors: bool = False
 
     def __post_init__(self) -> None:
         for name in ("n_in", "n_out", "hidden"):
@@ -160,10 +161,11 @@ def widest_basis(grid: Grid, modes: int | Sequence[int] | None = None) -> Basis:
     """The basis of these `modes` or, by default, of all that the grid resolves, up to a few thousand wavevectors."""
     return basis_of(grid, choose_modes(grid, {1: 1024, 2: 48, 3: 12}[len(grid.axes)] if modes is None else modes))
 
-# %% ../../nbs/api/training/design.ipynb #e337c56b
+# %% ../../nbs/api/training/design.ipynb #a0fc5250
 def architecture_for(settings: Settings, grid: Grid, modes: tuple[int, ...]) -> Architecture:
     is_short = settings.is_short and len(modes) < 3
     is_light = is_short or _is_small(grid)
+    width = settings.width or (24 if _is_small(grid) else 32 if is_short else 48)
     return Architecture(
         settings.n_in,
         settings.n_out,
@@ -174,11 +176,13 @@ def architecture_for(settings: Settings, grid: Grid, modes: tuple[int, ...]) -> 
         extents=tuple(axis.extent for axis in grid.axes),
         is_complex=grid.is_complex,
         rank=settings.rank or max(16 if is_light else 24, 2 * grid.n_channels, min(grid.n_channels, 6) ** 2 + 8),
-        width=settings.width or (24 if _is_small(grid) else 32 if is_short else 48),
+        width=width,
         depth=settings.depth or (4 if is_light else 6),
         hidden=settings.hidden,
         generator=settings.generator,
         paper=settings.paper,
+        warps=min(2, width) if settings.is_short and not settings.paper else 0,
+        negative_wavevectors=settings.negative_wavevectors,
         encoder_modes=() if settings.paper else _encoder_modes(grid, modes, 300 if is_short else 120),
         resolution=() if settings.paper else _resolution(grid, modes, 3 if is_short else 1),
     )

@@ -23,7 +23,7 @@ def orthogonalised(matrices: Tensor) -> Tensor:
         product, gram = product @ factor, factor @ gram @ factor
     return matrices @ product
 
-# %% ../../nbs/api/training/muon.ipynb #f824e8c0
+# %% ../../nbs/api/training/muon.ipynb #11dd3a3b
 class Muon(torch.optim.Optimizer):
     """Each group holds tall matrices of one shape. An update is as large as AdamW's at the same rate."""
 
@@ -35,7 +35,8 @@ class Muon(torch.optim.Optimizer):
         for group in self.param_groups:
             matrices, rate, momentum = group["params"], group["lr"], group["momentum"]
             gradients = torch.stack([matrix.grad for matrix in matrices])
-            average = self.state[matrices[0]].setdefault("average", torch.zeros_like(gradients))
-            updates = orthogonalised(gradients.lerp(average.lerp_(gradients, 1 - momentum), momentum))
+            if not (state := self.state[matrices[0]]):
+                state["average"] = torch.zeros_like(gradients)
+            updates = orthogonalised(gradients.lerp(state["average"].lerp_(gradients, 1 - momentum), momentum))
             for matrix, update in zip(matrices, updates):
                 matrix.mul_(1 - rate * group["weight_decay"]).sub_(update, alpha=0.2 * rate * len(matrix) ** 0.5)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VERSION', 'Fitted', 'build', 'section', 'filed_under', 'write', 'read']
 
-# %% ../../nbs/api/training/storage.ipynb #4d8a9675
+# %% ../../nbs/api/training/storage.ipynb #dcf16eda
 import json
 import os
 import zlib
@@ -23,7 +23,7 @@ from ..data.grid import Grid
 from ..model.network import Architecture, Network
 from .design import Settings, check_size
 
-VERSION = 1
+VERSION = 2
 
 # %% ../../nbs/api/training/storage.ipynb #7404b133
 @dataclass
@@ -85,7 +85,7 @@ def write(path: str | os.PathLike, fitted: Fitted, extra: dict[str, Tensor] | No
     metadata["checksum"] = _checksum(description, tensors)
     _write_atomically(Path(path).expanduser().resolve(), safetensors.torch.save(tensors, metadata))
 
-# %% ../../nbs/api/training/storage.ipynb #ae70c181
+# %% ../../nbs/api/training/storage.ipynb #b0da233c
 def _open(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
     damaged = f"{path} is truncated, corrupt or not an lgnkm_nb model file"
     remedy = "Copy it again, or pass a file written by model.save."
@@ -94,7 +94,7 @@ def _open(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
             metadata = file.metadata() or {}
             if metadata.get("format") != "lgnkm_nb":
                 raise ValueError(f"{damaged}: it has no lgnkm_nb metadata. {remedy}")
-            if metadata.get("version") != str(VERSION):
+            if metadata.get("version") not in [str(number + 1) for number in range(VERSION)]:
                 raise ValueError(
                     f"{path} has format version {metadata.get('version')}, but this release reads up to {VERSION}. "
                     "Upgrade lgnkm_nb to open it."

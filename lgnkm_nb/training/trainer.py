@@ -43,7 +43,38 @@ class Progress:
 _MOST_SETBACKS = 8
 CHECK_INTERVALS = {"cpu": 1, "cuda": 16}  # in steps: reading a number from a GPU leaves it idle
 
-# %% ../../nbs/api/training/trainer.ipynb #a5d0be62
+# %% ../../nbs/api/training/trainer.ipynb #7e34de72
+@torch.no_grad()
+def _summed_scores(objective: Objective, data: Trajectories, windows: Windows) -> np.ndarray:
+    """The forecast loss and the relative L2 error, each summed over `windows`."""
+    network, totals = objective.network, np.zeros(2)
+    n_in, leads = network.architecture.n_in, torch.arange(1, network.architecture.n_out + 1)[None]
+    mask = 1 if objective.mask is None else objective.mask
+    for piece in pieces(windows, how_many(data, windows.n_frames, 2**18)):
+        frames = read_scaled(data, piece, network.scaling)
+        forecast, truth = network(frames[:, :n_in], leads), frames[:, n_in:]
+        wide = torch.promote_types(frames.dtype, torch.float64)
+        physical = (network.scaling.restore(part, wide) * mask for part in (forecast, truth))
+        totals += [float(objective.forecast_loss(forecast, truth).sum()), float(relative_error(*physical).sum())]
+    return totals
+
+# %% ../../nbs/api/training/trainer.ipynb #92a3f8f1
+def _states_of(optimisers: list[torch.optim.Optimizer]) -> dict[str, Tensor]:
+    tensors: dict[str, Tensor] = {}
+    for number, optimiser in enumerate(optimisers):
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= filed_under(f"optimiser{number}/{index}", state)
+    return tensors
+
+
+def _restore(optimisers: list[torch.optim.Optimizer], tensors: dict[str, Tensor]) -> None:
+    for number, optimiser in enumerate(optimisers):
+        groups = optimiser.state_dict()["param_groups"]
+        indices = [index for group in groups for index in group["params"]]
+        states = {index: section(tensors, f"optimiser{number}/{index}") for index in indices}
+        optimiser.load_state_dict(dict(state={i: state for i, state in states.items() if state}, param_groups=groups))
+
+# %% ../../nbs/api/training/trainer.ipynb #5cb29c27
 class Trainer:
     def __init__(
         self, fitted: Fitted, data: Trajectories, windows: Windows, held_out: Windows, seed: int, workers: Workers
@@ -84,6 +115,7 @@ class Trainer:
             for group in optimiser.param_groups:
                 group["lr"] = rate * group["share"]
             optimiser.step()
+        self.network.constrain()
         progress.step, progress.batch = progress.step + 1, progress.batch + 1
 
     def _read_losses(self) -> None:
@@ -115,23 +147,11 @@ class Trainer:
                 "or rescale the fields if this is the paper preset, which does not scale them itself."
             )
 
-    @torch.no_grad()
     def score(self, windows: Windows) -> tuple[float, float]:
         """The mean forecast loss and the mean relative L2 error."""
         if not len(windows):
             return math.nan, math.nan
-        settings, scaling, totals = self.fitted.settings, self.network.scaling, np.zeros(2)
-        leads, mask = torch.arange(1, settings.n_out + 1)[None], self.objective.mask
-        share = windows[self.workers.rank :: self.workers.count]
-        for piece in pieces(share, how_many(self.data, share.n_frames, 2**18)):
-            frames = read_scaled(self.data, piece, scaling)
-            forecast, truth = self.network(frames[:, : settings.n_in], leads), frames[:, settings.n_in :]
-            wide = torch.promote_types(frames.dtype, torch.float64)
-            physical = (scaling.restore(part, wide) * (1 if mask is None else mask) for part in (forecast, truth))
-            totals += [
-                float(self.objective.forecast_loss(forecast, truth).sum()),
-                float(relative_error(*physical).sum()),
-            ]
+        totals = _summed_scores(self.objective, self.data, windows[self.workers.rank :: self.workers.count])
         loss, error = self.workers.combine((totals / len(windows)).tolist(), "SUM")
         return loss, error
 
@@ -157,20 +177,11 @@ class Trainer:
         """Note the progress in the model's record, and give the tensors that make its file a checkpoint."""
         self._read_losses()
         self.fitted.run["progress"] = asdict(self.progress)
-        tensors = filed_under("latest", self.network.state_dict())
-        for number, optimiser in enumerate(self.optimisers):
-            for index, state in optimiser.state_dict()["state"].items():
-                tensors |= filed_under(f"optimiser{number}/{index}", state)
+        tensors = filed_under("latest", self.network.state_dict()) | _states_of(self.optimisers)
         return filed_under("training", tensors) | filed_under("network", self.best)
 
     def resume(self, tensors: dict[str, Tensor]) -> None:
         """Carry on from a checkpoint, whose model this trainer was made with."""
         self.progress = Progress(**self.fitted.run["progress"])
         self.network.load_state_dict(section(tensors, "latest"))
-        for number, optimiser in enumerate(self.optimisers):
-            groups = optimiser.state_dict()["param_groups"]
-            indices = [index for group in groups for index in group["params"]]
-            states = {index: section(tensors, f"optimiser{number}/{index}") for index in indices}
-            optimiser.load_state_dict(
-                dict(state={i: state for i, state in states.items() if state}, param_groups=groups)
-            )
+        _restore(self.optimisers, tensors)

@@ -101,9 +101,11 @@ def paired(
     truth = truth.isel(trajectory=trajectory).compute().rename(time="lead").assign_coords(lead=prediction.lead.variable)
     return _one_channel(truth.copy(data=forecast.values[trajectory]), channel), _one_channel(truth, channel)
 
-# %% ../../nbs/api/viz/fields.ipynb #f63a2929
-def compared(predicted: xr.DataArray, true: xr.DataArray, part: str) -> dict[str, tuple[xr.DataArray, Limits]]:
-    """The real values of each panel and its limits, by title."""
+# %% ../../nbs/api/viz/fields.ipynb #07b7a714
+def compared(
+    predicted: xr.DataArray, true: xr.DataArray, part: str, horizon: float = np.inf
+) -> dict[str, tuple[xr.DataArray, Limits]]:
+    """The real values of each panel and its limits, by title. The error's are set within the `horizon`."""
     if part not in PARTS:
         raise ValueError(f"Expected part to be one of {list(PARTS)}, but got {part!r}.")
     error, heading = true.copy(data=predicted.values - true.values), "Forecast − truth"
@@ -112,8 +114,8 @@ def compared(predicted: xr.DataArray, true: xr.DataArray, part: str) -> dict[str
             PARTS[part](array).rename(f"{part} of {array.name or 'value'}") for array in (predicted, true)
         )
         error, heading = abs(error), "|Forecast − truth|"
-    limits = _limits(true)
-    return {"Truth": (true, limits), "Forecast": (predicted, limits), heading: (error, _limits(error))}
+    limits, near = _limits(true), error.isel(lead=error.lead <= 1.001 * horizon)
+    return {"Truth": (true, limits), "Forecast": (predicted, limits), heading: (error, _limits(near))}
 
 
 def lead_dimension(prediction: xr.DataArray) -> hv.Dimension:

@@ -50,7 +50,7 @@ class _Run:
     def nearest(self, t: float) -> int:
         return int(abs(self.leads - t).argmin())
 
-# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #2ce64099
+# %% ../../../nbs/api/viz/widgets/time_scrubber.ipynb #6309f9ad
 class TimeScrubber(Dashboard):
     """What `time_scrubber` returns. Its controls are `time`, `play`, `trajectory`, `channel`, `part` and `z`."""
 
@@ -92,11 +92,8 @@ class TimeScrubber(Dashboard):
 
     def _draw(self) -> None:
         pair = paired(self.run.prediction, self.run.truth, 0, self.channel.value)
-        self.panels, self.errors = compared(*pair, self.part.label), scores(*pair)["Relative error"]
         # The much larger errors beyond the horizon would leave those within it invisible.
-        near = (array.sel(lead=slice(1.001 * self.horizon)) for array in pair)
-        title, (_, limits) = [*compared(next(near), next(near), self.part.label).items()][-1]
-        self.panels[title] = self.panels[title][0], limits
+        self.panels, self.errors = compared(*pair, self.part.label, self.horizon), scores(*pair)["Relative error"]
         self.canvas.draw(*self.view())
         self._move()
 
