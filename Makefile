@@ -2,7 +2,7 @@ PYTHON ?= python3
 READY := .venv/.installed
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test lab kernel docs bench export
+.PHONY: demo test lab kernel docs bench studies export
 
 demo: $(READY)
 	.venv/bin/python -m lgnkm_nb.viz.demo
@@ -39,6 +39,10 @@ bench: $(READY)
 	.venv/bin/python benchmarks/calls.py
 	.venv/bin/python benchmarks/simulate.py
 	PYTHONPATH=build/peers .venv/bin/python benchmarks/accuracy.py
+
+SCALE ?= cpu
+studies: $(READY)
+	.venv/bin/python -m lgnkm_nb.reproduction.command --scale $(SCALE) $(STUDIES)
 
 # Run this after editing a notebook.
 export: $(READY)

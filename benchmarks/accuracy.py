@@ -83,7 +83,9 @@ PARTS: dict[str, Callable[[], object]] = {
     "predict": lambda: ours("predict", 15),
     "plain": plain,
     "fno": lambda: peer("neuraloperator's FNO, rolled out", peers.fno, minutes=15),
-    "rollout": lambda: ours("rollout, in half of FNO's time", 7.5, rolled=True),
+    "rollout": lambda: [
+        ours(f"rollout, {name}", minutes, rolled=True) for name, minutes in (("short", 3), ("long", 20))
+    ],
     "dmd": lambda: peer("PyDMD, rank 64", peers.dmd),
     "far": far,
     "between": between,

@@ -1,31 +1,16 @@
-"""What the benchmarks share: a clock, the hardware's name, and the tables that the docs draw from."""
+"""What the benchmarks share: a clock, and the tables that the docs draw from."""
 
 import platform
-import re
 import resource
 import statistics
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
 
-ROOT = Path(__file__).parents[1]
-RESULTS = ROOT / "nbs/studies/results"
-
-
-def processor() -> str:
-    info = Path("/proc/cpuinfo")
-    match = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return match[1] if match else platform.machine()
-
-
-def hardware() -> str:
-    if torch.cuda.is_available():
-        return torch.cuda.get_device_name()
-    return f"{processor()}, {torch.get_num_threads()} thread{'s' * (torch.get_num_threads() > 1)}"
+from lgnkm_nb.reproduction.records import RESULTS, hardware
 
 
 def peak_gigabytes() -> float:

@@ -1,14 +1,13 @@
 """Train the models that come with the package: python benchmarks/pretrain.py [name ...]"""
 
 import sys
-from dataclasses import replace
 from typing import Any
 
 from flows import benchmark
-from measuring import hardware
 
 import lgnkm_nb as lk
 from lgnkm_nb.pretrained_models.catalogue import FOLDER
+from lgnkm_nb.reproduction.records import hardware
 from lgnkm_nb.training.symmetries import NAVIER_STOKES
 
 # The three presets get the same data size, seed and steps, so that only the viscosity differs between them.
@@ -28,8 +27,8 @@ def train(
     training, test = benchmark(viscosity)
     model.fit(training[:n_trajectories], progress=False, **options)
     if finishing:
-        model.settings = model.fitted.settings = replace(model.settings, learning_rate=2e-3, batch_size=8)
-        model.fit(training[:n_trajectories], progress=False, **options | dict(minutes=finishing))
+        gentler = dict(minutes=finishing, learning_rate=2e-3, batch_size=8)
+        model = model.transfer(training[:n_trajectories], progress=False, **options | gentler)
     data = f"{n_trajectories:,} simulated trajectories at viscosity {viscosity:g}, 10 frames in and {n_out} out"
     minutes = options.get("minutes", 0) + finishing
     model.fitted.run["provenance"] = dict(

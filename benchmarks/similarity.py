@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 import similarity_data as data
 from joblib import Memory
-from measuring import RESULTS
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import silhouette_score
 
 import lgnkm_nb as lk
+from lgnkm_nb.reproduction.records import RESULTS
 from lgnkm_nb.similarity.recordings import as_recording
 from lgnkm_nb.similarity.transport import folded, wasserstein
 from lgnkm_nb.systems.attractors import linear_system

@@ -9,11 +9,12 @@ import time
 from collections.abc import Callable, Iterator
 
 import pandas as pd
-from measuring import RESULTS, peak_gigabytes, processor
+from measuring import peak_gigabytes
 from similarity_data import lorenz_clips
 from threadpoolctl import threadpool_limits
 
 import lgnkm_nb as lk
+from lgnkm_nb.reproduction.records import RESULTS, processor
 from lgnkm_nb.systems.attractors import lorenz
 
 

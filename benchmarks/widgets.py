@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from in_browser import PLOTS, browser_page, jupyter_lab, open_notebook, wait_for_panels
-from measuring import RESULTS, processor
 from playwright.sync_api import Locator
+
+from lgnkm_nb.reproduction.records import RESULTS, processor
 
 N_MOVES, N_RUNS = 100, 3
 SETUP = """
