@@ -3,7 +3,7 @@
     python benchmarks/accuracy.py [part ...]
 
 The parts are predict, plain, fno, rollout, dmd, far and between.
-All of them take about an hour. Rows go to nbs/studies/results.
+All of them take over an hour. Rows go to nbs/studies/results.
 The last two parts use the pretrained models, which pretrain.py scores as it trains.
 """
 

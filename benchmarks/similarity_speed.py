@@ -36,7 +36,7 @@ def rows() -> Iterator[tuple[str, float, str]]:
     clips = lorenz_clips(20, seed=1100)["clean"][0]
     ours = seconds(lambda: lk.distances(clips, progress=False), 3)
     yield "100 Lorenz clips", ours, "s"
-    from DSA import DSA  # only now, so that it and torch are no part of the peak above
+    from DSA import DSA  # only now, so that it is no part of the peak above
 
     halved = [clip[::2].copy() for clip in clips]
     with threadpool_limits(1):  # again, for the pools that came with it

@@ -90,7 +90,7 @@ def make_plan(coupling: Tensor, diagonal: Tensor, tolerance: float = 0.0) -> Pla
         raise FloatingPointError("The generator has entries that are not finite.")
     return centred, whole, tolerance
 
-# %% ../../nbs/api/model/exponential.ipynb #ca8eea91
+# %% ../../nbs/api/model/exponential.ipynb #71046105
 class _Segments:
     """The generators, centred and scaled so that one segment takes unit time."""
 
@@ -107,11 +107,16 @@ class _Segments:
         return _Powers.apply(self.coupling, self.diagonal[:, which].contiguous(), vectors, self.n_terms)
 
     def at(self, powers: Tensor, fractions: Tensor, which: Tensor | slice) -> Tensor:
-        return _taylor(powers, fractions) * torch.exp(fractions.T[:, None, :, None] * self.centre[which])
+        values, factors = _taylor(powers, fractions), torch.exp(fractions.T[:, None, :, None] * self.centre[which])
+        if factors.is_complex() or not values.is_complex():
+            return values * factors
+        return _from_real(_as_real(values) * torch.stack([factors, factors], -1))  # far faster than a complex product
 
-# %% ../../nbs/api/model/exponential.ipynb #b165124a
+# %% ../../nbs/api/model/exponential.ipynb #166154a0
 def _by_series(segments: _Segments, which: Tensor | slice, vectors: Tensor, whole: Tensor, fractions: Tensor) -> Tensor:
     """March the vectors from segment to segment, and read off each lead time in the one that holds it."""
+    if segments.count == 1:
+        return segments.at(segments.powers(vectors, which), fractions, which)
     result = vectors.new_zeros(whole.shape[1], *vectors.shape)
     for index in range(int(segments.count)):
         powers, inside = segments.powers(vectors, which), whole == index
