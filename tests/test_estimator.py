@@ -1,5 +1,6 @@
 """LGNKM as its users call it."""
 
+import copy
 import random
 import signal
 import warnings
@@ -155,9 +156,10 @@ def test_transfer_leaves_its_source_alone(fitted, burgers, tmp_path):
 
 
 def test_the_fine_field_cannot_hide_between_frames(fitted, burgers):
-    model = fitted.transfer(burgers, epochs=1, **QUIET)
+    model = copy.deepcopy(fitted)
     model.network.log_fading.data[1] = 2
-    assert model.fit(burgers, epochs=1, **QUIET).network.log_fading[1] <= 0
+    for rate in 0, 0.01:  # the start stays the best, and then it does not
+        assert model.transfer(burgers, epochs=2, learning_rate=rate, **QUIET).network.log_fading[1] <= 0
 
 
 def test_rollout_encodes_its_own_forecast(fitted, burgers):

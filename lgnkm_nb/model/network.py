@@ -83,7 +83,7 @@ def _with_fine_scales(values: Tensor, remainder: Tensor, t: Tensor, log_fading: 
     last, change = remainder.chunk(2, -1)
     return values + last * torch.exp(-first) + change * (second * torch.exp(1 - second))
 
-# %% ../../nbs/api/model/network.ipynb #c162f9dc
+# %% ../../nbs/api/model/network.ipynb #560bc94b
 class Network(nn.Module):
     """Forecasts scaled fields (batch, frame, *grid, channels). Lead times are in frames.
 
@@ -123,7 +123,6 @@ class Network(nn.Module):
         if not design.paper:
             self.mean = nn.Parameter(torch.zeros(len(self.basis), design.rank, 2))
             self.log_fading = nn.Parameter(torch.full((2, design.channels), 2 / design.n_out).log())
-            self.constrain()
             self._start_silent(self.encoder.project, slice(parts * design.rank, None))
         if design.branches:
             self.anchors = Anchors(len(self.basis), design.n_in, design.channels, design.branches)

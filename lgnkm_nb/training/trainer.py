@@ -74,7 +74,7 @@ def _restore(optimisers: list[torch.optim.Optimizer], tensors: dict[str, Tensor]
         states = {index: section(tensors, f"optimiser{number}/{index}") for index in indices}
         optimiser.load_state_dict(dict(state={i: state for i, state in states.items() if state}, param_groups=groups))
 
-# %% ../../nbs/api/training/trainer.ipynb #5cb29c27
+# %% ../../nbs/api/training/trainer.ipynb #40c97797
 class Trainer:
     def __init__(
         self, fitted: Fitted, data: Trajectories, windows: Windows, held_out: Windows, seed: int, workers: Workers
@@ -90,6 +90,7 @@ class Trainer:
         self.shared_objective = workers.wrap(self.objective)
         with warnings.catch_warnings():  # the first optimiser imports libraries that add warning filters
             self.optimisers = self.recipe.optimisers(self.network)
+        self.network.constrain()  # the start may be kept as the best, so it must be within bounds too
         self.progress, self.best = Progress(), self._weights()
 
     def _weights(self) -> dict[str, Tensor]:
