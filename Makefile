@@ -40,7 +40,9 @@ bench: $(READY)
 	.venv/bin/python benchmarks/simulate.py
 	PYTHONPATH=build/peers .venv/bin/python benchmarks/accuracy.py
 
-SCALE ?= cpu
+# glibc would hand memory back after each step and fetch it again, which costs an eighth of the time.
+studies: export GLIBC_TUNABLES = glibc.malloc.trim_threshold=4000000000:glibc.malloc.mmap_threshold=33554432
+studies: SCALE = cpu
 studies: $(READY)
 	.venv/bin/python -m lgnkm_nb.reproduction.command --scale $(SCALE) $(STUDIES)
 

@@ -24,7 +24,17 @@ website:
       - section: Guide
         contents: guide/*
       - section: Studies
-        contents: studies/*
+        contents:
+          - studies/known_answers.ipynb
+          - studies/similarity.ipynb
+          - studies/claims.ipynb
+          - studies/spectra.ipynb
+          - studies/universality.ipynb
+          - studies/horizon.ipynb
+          - studies/transfer.ipynb
+          - studies/rank.ipynb
+          - studies/ablation.ipynb
+          - studies/fitzhugh_nagumo.ipynb
       - section: Reference
         contents:
           - api/estimator.ipynb
@@ -37,5 +47,6 @@ website:
           - auto: api/model
           - api/fitting.ipynb
           - auto: api/training
+          - auto: api/reproduction
 
 metadata-files: [nbdev.yml]

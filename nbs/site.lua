@@ -16,6 +16,11 @@ function Link(link)
   return link
 end
 
+-- This is what nbdev prints for a function that has no docstring.
+function Emph(text)
+  return pandoc.utils.stringify(text) == "Call self as a function." and {} or text
+end
+
 function Image(image)
   image.src = from_root(image.src)
   return image

@@ -5,6 +5,7 @@ import pytest
 from known_answers import run
 
 import lgnkm_nb as lk
+from lgnkm_nb.analysis import residuals
 
 LINEAR = ["heat", "advection", "hyperviscosity", "rossby", "heat_3d", "heat_walls", "wave"]
 
@@ -31,6 +32,15 @@ def test_growth_is_measured_but_never_trusted_in_a_model():
     assert run("unstable", "linear", seed=7)["worst_error"] < 0.01
     row = run("unstable", "ours", seed=7, n_trajectories=16, epochs=3)
     assert row["n_trusted_growing"] == 0 and row["n_trusted"] > 0 and row["worst_trusted_error"] < 0.2
+
+
+def test_a_growing_field_vouches_for_no_eigenvalue_without_a_known_linearisation(small, monkeypatch):
+    """Even if every residual were small, as a network can make it on such data."""
+    monkeypatch.setattr(residuals, "is_accurate", lambda *_: True)
+    fields = lk.simulate("fitzhugh_nagumo", shape=(16,), n_frames=8, n_trajectories=10, progress=False)
+    model = small(generator="laplacian").fit(fields, epochs=1, progress=False)
+    backwards = fields.copy(data=fields.values[:, ::-1])
+    assert not model.spectrum(fields).trusted.any() and model.spectrum(backwards).trusted.any()
 
 
 def test_steep_burgers():

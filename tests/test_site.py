@@ -16,6 +16,8 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from needs import require
 
+from lgnkm_nb.reproduction.command import STUDIES
+
 require(modules=["playwright", "nbdev"], programs=["chromium", "quarto"])
 from in_browser import browser_page  # noqa: E402
 
@@ -28,6 +30,7 @@ FIGURES = {  # at least so many on each page
     "guide/speed": 1,
     "studies/known_answers": 1,
     "studies/similarity": 1,
+    **{f"studies/{name}": 1 for name in STUDIES},
 }
 PLOTS = "[...Bokeh.index.query(view => view.canvas_view)]"
 IS_DRAWN = f"() => window.Bokeh?.documents.length && Bokeh.documents.every(one => one.is_idle) && {PLOTS}.length"

@@ -5,20 +5,19 @@
 # %% auto #0
 __all__ = ['eigenpairs', 'measure']
 
-# %% ../../nbs/api/analysis/residuals.ipynb #392d225c
+# %% ../../nbs/api/analysis/residuals.ipynb #d7b59324
 import math
 import time
 
 import numpy as np
 import torch
-from ..model.response import sensitivity
 
 from .branches import follow, parents
 from .trust import ROUNDING, WELL_MEASURED, carries_field, is_accurate
 from ..data.trajectories import Trajectories
 from ..data.windows import Windows
-from ..model.generator import Generator
 from ..model.network import Network
+from ..model.response import sensitivity
 from ..training.sampling import how_many, pieces, read_scaled, sample
 
 # %% ../../nbs/api/analysis/residuals.ipynb #86a190b6
@@ -72,7 +71,7 @@ def _lags(longest: int) -> tuple[list[int], list[int]]:
     lags = sorted({2**n for n in range(longest.bit_length())} | {longest})
     return lags, sorted({0, *lags, min(3, longest), longest - 1})
 
-# %% ../../nbs/api/analysis/residuals.ipynb #8d61f9db
+# %% ../../nbs/api/analysis/residuals.ipynb #60c0ce3c
 class _Survey:
     """What the data does to the eigenfunctions, gathered a few windows at a time."""
 
@@ -81,6 +80,7 @@ class _Survey:
         self.lags, self.shifts = _lags(longest)
         self.pairs = {lag: _Moments() for lag in self.lags}
         self.coordinates, self.field, self.coefficients, self.ever = (_Moments() for _ in range(4))
+        self.ends = _Moments()  # of the first and the last frame that are followed
         self.responses: list[np.ndarray] = []
 
     @torch.no_grad()
@@ -102,6 +102,7 @@ class _Survey:
             (self.ever, coefficients),
         ):
             moments.add(*[part.flatten(0, 1).cpu().numpy()] * 2)
+        self.ends.add(*[frames[:, latest[[0, -1]]].cpu().numpy()] * 2)
         self.responses += [sensitivity(network, states[0]).cpu().numpy()] * len(frames)
 
 # %% ../../nbs/api/analysis/residuals.ipynb #69138e71
@@ -125,18 +126,21 @@ def _misses(survey: _Survey, eigenvalue: np.ndarray) -> tuple[np.ndarray, np.nda
         grows |= (abs(gain) > 1.001 + 4 * np.sqrt(scatter / moments.count)) & (scatter < 0.1 * abs(gain) ** 2)
     return error, worst, grows
 
-# %% ../../nbs/api/analysis/residuals.ipynb #da90af2c
+# %% ../../nbs/api/analysis/residuals.ipynb #5081a0b4
 @torch.no_grad()
-def _is_principal(generator: Generator, eigenvalue: np.ndarray, share: np.ndarray) -> np.ndarray | bool:
+def _is_principal(survey: _Survey, eigenvalue: np.ndarray, share: np.ndarray) -> np.ndarray | bool:
+    """Rules 6 and 7 of trust."""
+    generator, (first, last) = survey.network.generator, (end.sum() for end in survey.ends.variance())
+    is_steady = bool(last <= 1.2 * first)
     if not (n := generator.uncoupled):
-        return True
+        return is_steady
     anchored, uncertainty = (table[:, :n].cpu().numpy() for table in (generator.diagonals(), generator.step))
     is_known = (uncertainty < WELL_MEASURED * abs(anchored) + 1e-5).any(1)
     if share @ is_known < 0.25 * share.sum():
-        return True
+        return is_steady
     return (abs(eigenvalue[..., None] - anchored[:, None]) < 0.05 * abs(anchored[:, None]) + 1e-5).any(-1)
 
-# %% ../../nbs/api/analysis/residuals.ipynb #ff7eb6d9
+# %% ../../nbs/api/analysis/residuals.ipynb #670c27de
 def _judge(survey: _Survey, eigenvalue: np.ndarray, vectors: np.ndarray) -> dict[str, np.ndarray]:
     multiplicity = survey.network.basis.multiplicity.cpu().numpy()
     total = survey.field.variance().sum(-1).mean() + 1e-200
@@ -147,7 +151,7 @@ def _judge(survey: _Survey, eigenvalue: np.ndarray, vectors: np.ndarray) -> dict
     carries = carries_field(weight, share, ever > ROUNDING * max(1, ever.sum()))
     error, worst, grows = _misses(survey, eigenvalue)
     trusted = carries & is_accurate(eigenvalue, error, worst) & ~grows
-    trusted &= _is_principal(survey.network.generator, eigenvalue, share)
+    trusted &= _is_principal(survey, eigenvalue, share)
     return dict(weight=weight, error=error, trusted=trusted, growing=carries & grows, size=variance**0.5, share=share)
 
 # %% ../../nbs/api/analysis/residuals.ipynb #8a67d8fe

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from .cache import Run
 from .designs import flow, preset
 from .measures import Row, decay_law

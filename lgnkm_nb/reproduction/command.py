@@ -37,11 +37,11 @@ def waves(jobs: Iterable[Job]) -> list[list[Job]]:
         order.done(*ready)
     return groups
 
-# %% ../../nbs/api/reproduction/command.ipynb #9c81777e
+# %% ../../nbs/api/reproduction/command.ipynb #0db93b18
 def finish_all(jobs: Iterable[Job], cache: Path, workers: int) -> None:
     groups = [[job for job in group if not job.path(cache).exists()] for group in waves(jobs)]
     parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
-    with tqdm(total=sum(map(len, groups)), unit="run", smoothing=0) as bar:
+    with tqdm(total=sum(map(len, groups)), unit="run", smoothing=0, disable=not any(groups)) as bar:
         for group in filter(None, groups):
             for _ in parallel(joblib.delayed(job.finish)(cache) for job in group):
                 bar.update()

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import torch
 import xarray as xr
+
 from .cache import Run
 from .designs import flow, preset, recommended
 from .fno import FNO, FNORun

@@ -5,22 +5,26 @@
 # %% auto #0
 __all__ = ['jobs', 'measure']
 
-# %% ../../nbs/studies/rank.ipynb #0f65872f
+# %% ../../nbs/studies/rank.ipynb #4d182d23
 from collections.abc import Iterator
 from pathlib import Path
 
 from .cache import Run
-from .designs import flow, preset
+from .designs import N_OUT, flow, preset
 from .measures import Row, decay_law
 from .scales import Scale
 
-# %% ../../nbs/studies/rank.ipynb #2b187c42
+# %% ../../nbs/studies/rank.ipynb #2fd553b4
 def jobs(scale: Scale) -> dict[tuple[float, int, int], Run]:
-    """Every seed at ν = 10⁻⁵, where the paper's differences are small, and one at 10⁻³."""
-    cases = [(1e-5, seed) for seed in scale.seeds] + [(1e-3, 0)]
-    return {
-        (nu, rank, seed): preset(scale, flow(scale, nu), seed, rank=rank) for nu, seed in cases for rank in scale.ranks
-    }
+    """One seed at each rank. The other seeds of the main rank show how much of a difference is chance."""
+    cases = [
+        (nu, rank, seed)
+        for nu in N_OUT
+        for rank in scale.ranks
+        for seed in scale.seeds
+        if rank == scale.rank or not seed
+    ]
+    return {(nu, rank, seed): preset(scale, flow(scale, nu), seed, rank=rank) for nu, rank, seed in cases}
 
 
 def measure(scale: Scale, cache: Path) -> Iterator[Row]:

@@ -11,14 +11,14 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from .cache import Run
-from .designs import N_OUT, flow, preset
-from .measures import Row, by_scale, likeness
-from .scales import Scale
 from torch.nn.functional import softplus
 
 from ..analysis.statistics import profile
 from ..estimator import LGNKM
+from .cache import Run
+from .designs import N_OUT, flow, preset
+from .measures import Row, by_scale, likeness
+from .scales import Scale
 from ..similarity.distances import distances
 
 # %% ../../nbs/studies/universality.ipynb #511010bf
