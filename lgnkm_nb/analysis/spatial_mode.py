@@ -9,11 +9,11 @@ __all__ = ['spatial_mode']
 import numpy as np
 import torch
 import xarray as xr
-from ..model.response import at_rest, sensitivity
 
 from .residuals import eigenpairs, measure
 from .table import heaviest, spectrum_table
 from ..model.network import Network
+from ..model.response import at_rest, sensitivity
 from ..training.storage import Fitted
 
 _NUDGE = 0.01  # of a central difference in single precision: both of its errors are then near 1e-5

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
-from .cache import Job, Simulation
 from torch import Tensor, nn
 
 from ..model.encoder import Encoder
 from ..model.losses import relative_error
+from .cache import Job, Simulation
 from ..training.workers import choose_device
 
 # %% ../../nbs/api/reproduction/fno.ipynb #4b2e6c76
