@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VARIANTS', 'jobs', 'measure']
 
-# %% ../../nbs/studies/ablation.ipynb #470a2e0e
+# %% ../../nbs/studies/ablation.ipynb #38c1628c
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 
 from .cache import Run
 from .designs import flow, preset
-from .measures import Row, decay_law
+from .measures import Row, along_ky, decay_law
 from .scales import Scale
 
 # %% ../../nbs/studies/ablation.ipynb #09b81bf8
@@ -34,7 +34,7 @@ def jobs(scale: Scale) -> dict[tuple[str, int], Run]:
         (name, seed): preset(scale, data, seed, **changes) for name, changes in VARIANTS.items() for seed in scale.seeds
     }
 
-# %% ../../nbs/studies/ablation.ipynb #58cc3587
+# %% ../../nbs/studies/ablation.ipynb #f88428c4
 def measure(scale: Scale, cache: Path) -> Iterator[Row]:
     """The table's measures for each run and, for the first seed, the eigenvalues along the ky axis."""
     for (name, seed), run in jobs(scale).items():
@@ -45,5 +45,4 @@ def measure(scale: Scale, cache: Path) -> Iterator[Row]:
         )
         yield dict(labels, error=run.error(cache), **extremes, **decay_law(spectrum))
         if seed == scale.seeds[0]:
-            on_axis = spectrum.sel(wavevector=spectrum.kx == 0).to_dataframe()
-            yield from (labels | row for row in on_axis[["k2", "growth_rate", "frequency"]].to_dict("records"))
+            yield from (labels | row for row in along_ky(spectrum))

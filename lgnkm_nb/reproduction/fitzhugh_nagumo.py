@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DIFFUSIVITIES', 'BOUNDARIES', 'linearised', 'jobs', 'measure']
 
-# %% ../../nbs/studies/fitzhugh_nagumo.ipynb #9cdf9195
+# %% ../../nbs/studies/fitzhugh_nagumo.ipynb #4a3cfb27
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import numpy as np
 from ..analysis.table import heaviest
 from .cache import Run, Simulation
 from .designs import preset, recommended
-from .measures import Row, by_scale, decay_law, likeness
+from .measures import Row, along_ky, by_scale, decay_law, likeness
 from .scales import Scale
 from ..systems.fitzhugh_nagumo import FitzHughNagumo
 
@@ -40,7 +40,7 @@ def jobs(scale: Scale) -> dict[tuple[str, str, float], Run]:
             runs["recommended", boundary, diffusivity] = recommended(scale, data)
     return runs
 
-# %% ../../nbs/studies/fitzhugh_nagumo.ipynb #781b2679
+# %% ../../nbs/studies/fitzhugh_nagumo.ipynb #454e5218
 def measure(scale: Scale, cache: Path) -> Iterator[Row]:
     """The error and decay law of each model, its slowest and heaviest rates, and the likeness of the couplings."""
     runs = jobs(scale)
@@ -51,8 +51,7 @@ def measure(scale: Scale, cache: Path) -> Iterator[Row]:
         rates = dict(slowest=spectrum.growth_rate.max("branch"), heaviest=heaviest(spectrum).growth_rate)
         yield from (dict(labels, branch=branch, **row) for branch, values in rates.items() for row in by_scale(values))
         if run.paper and diffusivity == DIFFUSIVITIES[0]:
-            on_axis = spectrum.sel(wavevector=spectrum.kx == 0).to_dataframe()[["k2", "growth_rate", "frequency"]]
-            yield from (dict(labels, branch="any", **row) for row in on_axis.to_dict("records"))
+            yield from (dict(labels, branch="any", **row) for row in along_ky(spectrum))
     for boundary in BOUNDARIES:
         models = [runs["paper", boundary, diffusivity].model(cache) for diffusivity in DIFFUSIVITIES]
         yield from (dict(row, model="paper", boundary=boundary) for row in likeness(*models))
