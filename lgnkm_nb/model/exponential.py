@@ -90,7 +90,7 @@ def make_plan(coupling: Tensor, diagonal: Tensor, tolerance: float = 0.0) -> Pla
         raise FloatingPointError("The generator has entries that are not finite.")
     return centred, whole, tolerance
 
-# %% ../../nbs/api/model/exponential.ipynb #71046105
+# %% ../../nbs/api/model/exponential.ipynb #5a02d9a0
 class _Segments:
     """The generators, centred and scaled so that one segment takes unit time."""
 
@@ -107,10 +107,7 @@ class _Segments:
         return _Powers.apply(self.coupling, self.diagonal[:, which].contiguous(), vectors, self.n_terms)
 
     def at(self, powers: Tensor, fractions: Tensor, which: Tensor | slice) -> Tensor:
-        values, factors = _taylor(powers, fractions), torch.exp(fractions.T[:, None, :, None] * self.centre[which])
-        if factors.is_complex() or not values.is_complex():
-            return values * factors
-        return _from_real(_as_real(values) * torch.stack([factors, factors], -1))  # far faster than a complex product
+        return _taylor(powers, fractions) * torch.exp(fractions.T[:, None, :, None] * self.centre[which])
 
 # %% ../../nbs/api/model/exponential.ipynb #166154a0
 def _by_series(segments: _Segments, which: Tensor | slice, vectors: Tensor, whole: Tensor, fractions: Tensor) -> Tensor:
