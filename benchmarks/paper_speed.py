@@ -12,12 +12,13 @@ from plain_paper import PlainLGNKM, plain_epoch
 import lgnkm_nb as lk
 from lgnkm_nb.training.workers import choose_device
 
-N_STEPS = 10  # in an epoch, of ten trajectories each
+ON_GPU = torch.cuda.is_available()
+N_STEPS = 100 if ON_GPU else 10  # in an epoch, of ten trajectories each; the paper's has 100
 
 
 def report(task: str, plain: Callable[[], object], ours: Callable[[], object], repeats: int, per: int = 1) -> None:
     theirs, mine = (1e3 * value / per for value in medians(plain, ours, repeats=repeats))
-    record("paper_speed", dict(task=task), plain_ms=theirs, ours_ms=mine, gain=theirs / mine)
+    record("gpu_speed" if ON_GPU else "paper_speed", dict(task=task), plain_ms=theirs, ours_ms=mine, gain=theirs / mine)
 
 
 def main() -> None:

@@ -13,24 +13,18 @@ from lgnkm_nb.training.symmetries import NAVIER_STOKES
 # The three presets get the same data size, seed and steps, so that only the viscosity differs between them.
 PRESET: dict[str, Any] = dict(n_trajectories=300, epochs=25)
 PLANS: dict[str, dict[str, Any]] = {
-    "navier_stokes-1e-5": dict(viscosity=1e-5, minutes=45, finishing=15, symmetries=NAVIER_STOKES),
-    "navier_stokes-1e-3": dict(viscosity=1e-3, n_out=40, minutes=30, finishing=4),
+    "navier_stokes-1e-5": dict(viscosity=1e-5, minutes=30, symmetries=NAVIER_STOKES),
+    "navier_stokes-1e-3": dict(viscosity=1e-3, n_out=40, minutes=30),
     **{f"navier_stokes-1e-{n}-paper": dict(PRESET, viscosity=float(f"1e-{n}")) for n in (3, 4, 5)},
 }
 
 
-def train(
-    name: str, viscosity: float, n_out: int = 10, n_trajectories: int = 1000, finishing: float = 0, **options: Any
-) -> None:
-    """`finishing` is the minutes of a second fit, with gentler steps."""
+def train(name: str, viscosity: float, n_out: int = 10, n_trajectories: int = 1000, **options: Any) -> None:
     model = lk.LGNKM.paper() if name.endswith("paper") else lk.LGNKM(n_out=n_out)
     training, test = benchmark(viscosity)
     model.fit(training[:n_trajectories], progress=False, **options)
-    if finishing:
-        gentler = dict(minutes=finishing, learning_rate=2e-3, batch_size=8)
-        model = model.transfer(training[:n_trajectories], progress=False, **options | gentler)
     data = f"{n_trajectories:,} simulated trajectories at viscosity {viscosity:g}, 10 frames in and {n_out} out"
-    minutes = options.get("minutes", 0) + finishing
+    minutes = options.get("minutes")
     model.fitted.run["provenance"] = dict(
         data=data + ", with symmetries" * ("symmetries" in options),
         budget=f"{minutes} minutes on {hardware()}" if minutes else f"{options['epochs']} epochs",

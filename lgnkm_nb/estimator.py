@@ -64,7 +64,7 @@ def _checked_call(
     budget = dict(minutes=minutes and float(minutes), epochs=epochs and int(epochs))
     return dict(budget, seed=int(seed), validation=float(validation), freeze=parts, symmetries=described)
 
-# %% ../nbs/api/estimator.ipynb #0b8c7c81
+# %% ../nbs/api/estimator.ipynb #4da020ea
 class LGNKM:
     """The recommended model. It reads `n_in` frames, and is trained to forecast the next `n_out`.
 
@@ -72,8 +72,9 @@ class LGNKM:
     one number or one for each axis; by default they cover the data. `width` and `depth` size the encoder, and `hidden`
     the decoder. `generator` is "free", "laplacian", "conservative", "dissipative" or "unconstrained". `consistency`
     weighs the loss that makes the latent channels Koopman observables. `batch_size` is shared among all workers.
-    `mixed_precision` trains in bfloat16: by default, on large grids where the hardware has it. The data decides any
-    size that is left as None.
+    `mixed_precision` trains in bfloat16: by default, on large grids where the hardware has it. With `look_ahead` the
+    encoder first steps a coarse copy of the history through the horizon: by default, on large grids whose wavevectors
+    exchange most of their content within it. The data decides any size that is left as None.
     """
 
     def __init__(
@@ -91,6 +92,7 @@ class LGNKM:
         batch_size: int | None = None,
         learning_rate: float = 1e-2,
         mixed_precision: bool | None = None,
+        look_ahead: bool | None = None,
     ) -> None:
         waves: Any = modes  # any sequence: Settings makes it a tuple
         self.settings = Settings(
@@ -106,6 +108,7 @@ class LGNKM:
             batch_size,
             learning_rate,
             mixed_precision,
+            look_ahead=look_ahead,
         )
         self._fitted: Fitted | None = None
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PARTS', 'fit']
 
-# %% ../nbs/api/fitting.ipynb #0e0fea06
+# %% ../nbs/api/fitting.ipynb #468476b2
 import copy
 import math
 import zlib
@@ -18,21 +18,29 @@ import torch
 import xarray as xr
 from torch import Tensor
 
+from .analysis.memory import forgets
 from .analysis.residuals import measure
 from .analysis.start import anchor, has_moved, measure_start
 from .data.trajectories import Trajectories
 from .data.windows import Windows, split
-from .model.network import to_pairs
 from .model.scaling import Scaling, frame_sizes
 from .training.checkpoints import Saver, read_checkpoint
-from .training.design import Settings, architecture_for, basis_of, check_size, choose_modes, covering_modes
+from lgnkm_nb.training.design import (
+    Settings,
+    architecture_for,
+    basis_of,
+    check_size,
+    choose_modes,
+    covering_modes,
+    may_look_ahead,
+)
 from .training.loop import Budget, train
 from .training.sampling import few, fitted_scaling, read_scaled
 from .training.storage import Fitted, build
 from .training.trainer import Trainer
 from .training.workers import Workers
 
-# %% ../nbs/api/fitting.ipynb #40b52f6c
+# %% ../nbs/api/fitting.ipynb #c48983c7
 def _new(settings: Settings, data: Trajectories, windows: Windows, seed: int, device: torch.device) -> Fitted:
     """An untrained model, scaled to the training windows and started from them."""
     grid = data.grid
@@ -43,17 +51,22 @@ def _new(settings: Settings, data: Trajectories, windows: Windows, seed: int, de
         scaling = fitted_scaling(data, windows, basis_of(grid, modes))
     runs = read_scaled(data, few(data, windows), scaling)
     scaling.largest.copy_(frame_sizes(runs, 2).max())
-    design = architecture_for(settings, grid, modes if settings.modes else covering_modes(grid, runs.flatten(0, 1)))
+    modes = modes if settings.modes else covering_modes(grid, runs.flatten(0, 1))
+    design, start = architecture_for(settings, grid, modes), None
     check_size(design, grid, min(batch_size, len(windows)), device)
     if settings.generator == "free" and not settings.paper and design.rank > grid.n_channels:
         start = measure_start(design.basis(), runs, settings.n_in, room=design.rank - 1)
-        network = build(replace(design, branches=start.branches), seed)
+    is_open = may_look_ahead(settings, grid) and not (start and start.is_measured)
+    looks_ahead = (
+        bool(settings.look_ahead) or is_open and forgets(data, windows, settings.n_in, design.basis(), scaling)
+    )
+    design = replace(architecture_for(settings, grid, modes, looks_ahead), branches=start.branches if start else 0)
+    network = build(design, seed)
+    if start:
         anchor(network, start, fresh=True)
-    else:
-        network = build(design, seed)
     network.scaling = scaling
     if not settings.paper:
-        network.encoder.whiten(to_pairs(runs[:, : settings.n_in]))
+        network.whiten(runs)
     return Fitted(settings, grid, network)
 
 # %% ../nbs/api/fitting.ipynb #54ba4062
@@ -68,9 +81,9 @@ def _continued(previous: Fitted, data: Trajectories, windows: Windows, freeze: l
             anchor(network, start, fresh=False)
     return fitted
 
-# %% ../nbs/api/fitting.ipynb #257ba50a
+# %% ../nbs/api/fitting.ipynb #531baffa
 PARTS = {
-    "encoder": ("encoder.", "mean"),
+    "encoder": ("encoder.", "look_ahead.", "mean"),
     "decoder": ("decoder.",),
     "generator": ("generator.", "log_fading"),
     "coupling": ("generator.P",),

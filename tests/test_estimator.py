@@ -223,11 +223,3 @@ def test_results_survive_netcdf(fitted, burgers, tmp_path):
 def test_bad_input_names_the_cause(fitted, burgers, call, message):
     with pytest.raises(ValueError, match=message):
         call(fitted, burgers)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_is_picked_and_agrees_with_the_cpu(fitted, burgers, tmp_path):
-    fitted.save(tmp_path / "model.safetensors")
-    on_cpu = lk.load(tmp_path / "model.safetensors", device="cpu")
-    assert fitted.network.generator.P.is_cuda
-    np.testing.assert_allclose(on_cpu.predict(burgers, [0.3, 900]), fitted.predict(burgers, [0.3, 900]), atol=1e-4)

@@ -35,7 +35,11 @@ def test_order_direction_and_names_make_no_difference(fields, order, flipped, on
     result = lk.as_fields(stored)
     assert is_lazy(result) == on_disk and result.identical(fields) and lk.as_fields(result) is result
     assert lk.as_fields(result[1:, ::2].T).identical(fields[1:, ::2])
-    restored = Trajectories(stored).as_given(result.values, {"lead": result.time.values}, {}).rename(lead="t")
+    restored = (
+        Trajectories(stored)
+        .as_given(result.values, {"lead": xr.Variable("lead", result.time.values)}, {})
+        .rename(lead="t")
+    )
     assert restored.dims == stored.dims and restored.sortby("t").equals(stored.sortby("t"))
 
 

@@ -27,7 +27,7 @@ def test_a_model_comes_back_whole(fitted, burgers, path):
     assert loaded.learning_curve.identical(fitted.learning_curve) and list(path.parent.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2", "version-2-paper"])
+@pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2", "version-2-paper", "version-3"])
 def test_files_of_every_version_open(name):
     model, known = lk.load(STORED / f"{name}.safetensors"), np.load(STORED / f"{name}.npz")
     history = xr.DataArray(known["history"], {"time": known["time"], "x": known["x"]}, ("time", "x"))
@@ -54,7 +54,7 @@ def test_a_damaged_file_is_refused(path, damage):
 
 
 def test_a_later_version_asks_for_an_upgrade(path):
-    path.write_bytes(path.read_bytes().replace(b'"version":"2"', b'"version":"9"'))
+    path.write_bytes(path.read_bytes().replace(b'"version":"3"', b'"version":"9"'))
     with pytest.raises(ValueError, match="version 9.*Upgrade"):
         lk.load(path)
 

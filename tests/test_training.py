@@ -58,7 +58,9 @@ def test_a_step_reads_no_value_from_its_device(small, flow, paper, monkeypatch):
     device, plan = torch.device("meta"), model.network.generator.plan()
     recipe = recipe_for(model.settings, model.grid, model.network, torch.device("cpu"))
     objective = Objective(model.network.to(device), recipe, np.ones((40, 40, 1), bool), Workers(device))
-    draw = Draw(start=0, leads=[1, 3], points=() if paper else (slice(1, None, 2),) * 2, shift=2)
+    draw = Draw(
+        *torch.tensor([[0, 2], [1, 2], [0, 1]], device=device), points=() if paper else (slice(1, None, 2),) * 2
+    )
     for norms in plan, (500.0, 500.0, 0.0):  # by series, then by squaring
         objective(torch.empty(2, 6, 40, 40, 1, device=device), draw, 0.5, norms).backward()
     assert all(weights.grad.is_meta for weights in model.network.parameters())

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['eigenpairs', 'measure']
 
-# %% ../../nbs/api/analysis/residuals.ipynb #d7b59324
+# %% ../../nbs/api/analysis/residuals.ipynb #05462d24
 import math
 import time
 
@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from .branches import follow, parents
-from .trust import ROUNDING, WELL_MEASURED, carries_field, is_accurate
+from .trust import ROUNDING, carries_field, has_linearisation, is_accurate
 from ..data.trajectories import Trajectories
 from ..data.windows import Windows
 from ..model.network import Network
@@ -126,7 +126,7 @@ def _misses(survey: _Survey, eigenvalue: np.ndarray) -> tuple[np.ndarray, np.nda
         grows |= (abs(gain) > 1.001 + 4 * np.sqrt(scatter / moments.count)) & (scatter < 0.1 * abs(gain) ** 2)
     return error, worst, grows
 
-# %% ../../nbs/api/analysis/residuals.ipynb #5081a0b4
+# %% ../../nbs/api/analysis/residuals.ipynb #da3d7fe0
 @torch.no_grad()
 def _is_principal(survey: _Survey, eigenvalue: np.ndarray, share: np.ndarray) -> np.ndarray | bool:
     """Rules 6 and 7 of trust."""
@@ -135,8 +135,7 @@ def _is_principal(survey: _Survey, eigenvalue: np.ndarray, share: np.ndarray) ->
     if not (n := generator.uncoupled):
         return is_steady
     anchored, uncertainty = (table[:, :n].cpu().numpy() for table in (generator.diagonals(), generator.step))
-    is_known = (uncertainty < WELL_MEASURED * abs(anchored) + 1e-5).any(1)
-    if share @ is_known < 0.25 * share.sum():
+    if not has_linearisation(anchored, uncertainty, share):
         return is_steady
     return (abs(eigenvalue[..., None] - anchored[:, None]) < 0.05 * abs(anchored[:, None]) + 1e-5).any(-1)
 

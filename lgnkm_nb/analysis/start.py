@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['series_of', 'Start', 'measure_start', 'anchor', 'has_moved']
 
-# %% ../../nbs/api/analysis/start.ipynb #36784c20
+# %% ../../nbs/api/analysis/start.ipynb #795abdcc
 import math
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
@@ -16,7 +16,7 @@ from torch import Tensor
 
 from .branches import follow, parents, unwrap
 from .regression import Modes, adjoint, covariance, diagonal, gram, modes_of, solve, unexplained
-from .trust import ROUNDING, WELL_MEASURED
+from .trust import ROUNDING, WELL_MEASURED, has_linearisation
 from ..model.basis import Basis
 from ..model.network import Network
 
@@ -130,7 +130,7 @@ def _kalman_weights(multiplier: np.ndarray, observed: np.ndarray, own: np.ndarra
         doubt = gain * observed
     return weights
 
-# %% ../../nbs/api/analysis/start.ipynb #0477306a
+# %% ../../nbs/api/analysis/start.ipynb #ccdfecc5
 @dataclass
 class Start:
     """The anchored channels, ordered by branch and then by data channel. Rates are per frame."""
@@ -145,6 +145,10 @@ class Start:
     @property
     def branches(self) -> int:
         return self.eigenvalue.shape[1] // self.equilibrium.shape[1]
+
+    @property
+    def is_measured(self) -> bool:
+        return has_linearisation(self.eigenvalue, self.uncertainty, self.weight.sum(1))
 
 # %% ../../nbs/api/analysis/start.ipynb #8556b1e0
 def _filter(series: np.ndarray, modes: Modes, delays: int, n_in: int) -> tuple[np.ndarray, np.ndarray]:

@@ -95,7 +95,7 @@ def _layout_of(given: xr.DataArray, fields: xr.DataArray) -> _Layout:
         frame.rename({role: dim for role, dim in renamed.items() if role in frame.dims}).coords,
     )
 
-# %% ../../nbs/api/data/trajectories.ipynb #d29f3dac
+# %% ../../nbs/api/data/trajectories.ipynb #b6c535dd
 class Trajectories:
     """Checked access to anything that `as_fields` takes.
 
@@ -186,7 +186,7 @@ class Trajectories:
         check_match(self.grid, grid, has_time_step=fields.sizes["time"] > 1)
         return self
 
-    def as_given(self, values: np.ndarray, leads: dict[str, Any], attrs: dict[str, Any]) -> xr.DataArray:
+    def as_given(self, values: np.ndarray, leads: dict[str, xr.Variable], attrs: dict[str, Any]) -> xr.DataArray:
         """`values`, which have the dimensions of `fields` but `lead` for `time`, laid out as the caller's were.
 
         They get their names, order, direction and coordinates, so that they line up with them, and then `leads`.
@@ -194,8 +194,14 @@ class Trajectories:
         picks, order, dims, coordinates = self._layout
         for axis, pick in reversed(picks.items()):
             values = values[(slice(None),) * axis + (pick,)]
-        result = xr.DataArray(values.transpose(order), xr.Coordinates(leads), dims, self.fields.name, attrs)
-        return result.assign_coords(coordinates)
+        variables, indexes = dict[Any, xr.Variable](leads), dict[Any, xr.Index](coordinates.xindexes)
+        if "lead" in leads:
+            indexes["lead"] = index = xr.indexes.PandasIndex(leads["lead"].values, "lead")
+            variables |= index.create_variables({"lead": leads["lead"]})
+        variables |= {name: variable.copy(deep=False) for name, variable in coordinates.variables.items()}
+        # The usual constructor would check all these again, which takes as long as a forecast.
+        variable = xr.Variable(dims, values.transpose(order), attrs, fastpath=True)
+        return xr.DataArray(variable, variables, name=self.fields.name, indexes=indexes, fastpath=True)
 
     @cached_property
     def _layout(self) -> _Layout:

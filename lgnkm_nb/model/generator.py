@@ -28,7 +28,7 @@ def _squared_wavenumbers(basis: Basis, extents: Sequence[float] | None) -> np.nd
     wavevectors = basis.wavevectors(extents)
     return (wavevectors**2).sum(1) / (abs(wavevectors).max() or 1.0) ** 2
 
-# %% ../../nbs/api/model/generator.ipynb #15717d33
+# %% ../../nbs/api/model/generator.ipynb #6a3ef1f7
 class Generator(nn.Module):
     """One rank × rank generator at each wavevector of `basis`, or a single one where there is no basis.
 
@@ -82,6 +82,15 @@ class Generator(nn.Module):
         with torch.no_grad():  # frequencies of up to about one turn in the timescale
             self.P.mul_(100 * 2 / (timescale * self.rank**0.5))
 
+    @torch.no_grad()
+    def spread(self, fastest: float) -> None:
+        """Give the coupling even frequencies up to the `fastest`. Training would take very long to raise them."""
+        n = self.rank - self.uncoupled
+        if self.kind != "dissipative" and n > 1:
+            first, second = torch.linalg.qr(torch.randn(n, n)).Q[:, : n - n % 2].chunk(2, 1)
+            turning = first * (fastest * (torch.arange(n // 2) + 0.5) / (n // 2)) @ second.T
+            self.P[self.uncoupled :, self.uncoupled :] = turning - turning.T
+
     def coupling(self) -> Tensor:
         """The part that all wavevectors share, (rank, rank)."""
         if self.kind == "dissipative":
@@ -113,15 +122,20 @@ class Generator(nn.Module):
         n = self.uncoupled
         return make_plan(self.coupling()[n:, n:], self.diagonals()[:, n:], tolerance)
 
-    def forward(self, latent: Tensor, t: Tensor | float, plan: Plan | None = None) -> Tensor:
-        return propagate(self, latent, t, plan)
+    def forward(
+        self, latent: Tensor, t: Tensor | float, plan: Plan | None = None, horizon: float | None = None
+    ) -> Tensor:
+        return propagate(self, latent, t, plan, horizon)
 
-# %% ../../nbs/api/model/generator.ipynb #7f6f9c3d
-def propagate(generator: Generator, latent: Tensor, t: Tensor | float, plan: Plan | None = None) -> Tensor:
+# %% ../../nbs/api/model/generator.ipynb #aa0ca173
+def propagate(
+    generator: Generator, latent: Tensor, t: Tensor | float, plan: Plan | None = None, horizon: float | None = None
+) -> Tensor:
     """exp(tL)·latent, for `latent` shaped (batch, wavevector, rank), or (batch, rank) where there is no grid.
 
     A number, or a `t` shaped (batch,), gives a result shaped like `latent`. A `t` shaped (batch or 1, lead) adds a
-    lead axis after the batch. A real vector with no grid stays real.
+    lead axis after the batch. A real vector with no grid stays real. `plan` and `horizon` are those of
+    `apply_exponential`.
     """
     times = torch.as_tensor(t, dtype=torch.float64)
     vectors = latent[:, None] if latent.ndim == 2 else latent
@@ -135,7 +149,9 @@ def propagate(generator: Generator, latent: Tensor, t: Tensor | float, plan: Pla
     if generator.kind == "free" and not latent.is_complex() and not generator.travels.any():
         diagonals = diagonals.real
     n, which = generator.uncoupled, generator.which
-    result = apply_exponential(generator.coupling()[n:, n:], diagonals[:, n:], vectors[..., n:], leads, which, plan)
+    result = apply_exponential(
+        generator.coupling()[n:, n:], diagonals[:, n:], vectors[..., n:], leads, which, plan, horizon
+    )
     if n:  # these need no series, however stiff they are
         factors = torch.exp(leads.to(latent.device, non_blocking=True)[..., None, None] * diagonals[which, :n])
         result = torch.cat([factors.to(result.dtype) * vectors[:, None, :, :n], result], -1)

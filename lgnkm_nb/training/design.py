@@ -4,14 +4,14 @@
 
 # %% auto #0
 __all__ = ['check_number', 'Settings', 'recipe_for', 'resolved_modes', 'basis_of', 'covering_modes', 'choose_modes',
-           'widest_basis', 'architecture_for', 'check_memory', 'check_size']
+           'widest_basis', 'may_look_ahead', 'architecture_for', 'check_memory', 'check_size']
 
-# %% ../../nbs/api/training/design.ipynb #51fde556
+# %% ../../nbs/api/training/design.ipynb #3f4e16cf
 import math
 import numbers
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -29,7 +29,7 @@ def check_number(name: str, value: object, least: float, *, whole: bool = True) 
     if isinstance(value, bool) or not isinstance(value, kind) or not least <= float(value) < math.inf:
         raise ValueError(f"Expected {name} to be a {'whole ' * whole}number of at least {least}, but got {value!r}.")
 
-# %% ../../nbs/api/training/design.ipynb #55dbcbc8
+# %% ../../nbs/api/training/design.ipynb #51aa26c7
 @dataclass(frozen=True)
 class Settings:
     """The arguments of `LGNKM`. None means that the data decides."""
@@ -48,6 +48,7 @@ class Settings:
     mixed_precision: bool | None = None
     paper: bool = False
     negative_wavevectors: bool = False
+    look_ahead: bool | None = None
 
     def __post_init__(self) -> None:
         for name in ("n_in", "n_out", "hidden"):
@@ -58,8 +59,11 @@ class Settings:
                     check_number(name, value, 1)
         check_number("consistency", self.consistency, 0, whole=False)
         check_number("learning_rate", self.learning_rate, 0, whole=False)
-        if self.mixed_precision not in (None, True, False):
-            raise ValueError(f"Expected mixed_precision to be True, False or None, but got {self.mixed_precision!r}.")
+        for name in ("mixed_precision", "look_ahead"):
+            if getattr(self, name) not in (None, True, False):
+                raise ValueError(f"Expected {name} to be True, False or None, but got {getattr(self, name)!r}.")
+        if self.paper and self.look_ahead:
+            raise ValueError("The paper's encoder does not look ahead. Leave out look_ahead, or use LGNKM().")
         if self.generator not in KINDS:
             raise ValueError(f"Expected a generator among {KINDS}, but got {self.generator!r}.")
         for name, value in vars(self).items():  # plain values, which compare equal after a trip through JSON
@@ -85,16 +89,28 @@ def _has_bfloat16(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()
 
-# %% ../../nbs/api/training/design.ipynb #1e1037ee
+# %% ../../nbs/api/training/design.ipynb #4b889f4a
 def recipe_for(settings: Settings, grid: Grid, network: Network, device: torch.device) -> Recipe:
     has_sharp = network.anchors is None or bool(network.anchors.emphasis.any())
     interval = 1 if _is_small(grid) else 3 if has_sharp else 10
     strides = tuple(max(1, size // least) for size, least in zip(grid.shape, network.architecture.resolution))
+    strides = strides if device.type == "cpu" else ()  # a CUDA graph needs the same points at every step
     mixed = settings.mixed_precision
     mixed = not _is_small(grid) and _has_bfloat16(device) if mixed is None else mixed
     rate, consistency = settings.learning_rate, settings.consistency
     late_starts = 0.0 if settings.paper else 1 / 3
-    return Recipe(settings.batch(grid), rate, consistency, settings.paper, interval, strides, mixed, late_starts)
+    recipe = Recipe(settings.batch(grid), rate, consistency, settings.paper, interval, strides, mixed, late_starts)
+    if not network.look_ahead:
+        return recipe
+    stride, n_out = network.look_ahead.stride, settings.n_out
+    return replace(
+        recipe,
+        late_starts=0.0,
+        n_leads=min(n_out, 4 if stride == 1 else 8),
+        n_steps=6 * (stride <= n_out),  # `transfer` can shorten the horizon to less than a step
+        stride=stride,
+        coupling_share=1 / n_out,  # its frequencies are high, and a change to them shifts every phase
+    )
 
 # %% ../../nbs/api/training/design.ipynb #8a87be92
 def resolved_modes(grid: Grid, paper: bool = False) -> tuple[int, ...]:
@@ -161,8 +177,14 @@ def widest_basis(grid: Grid, modes: int | Sequence[int] | None = None) -> Basis:
     """The basis of these `modes` or, by default, of all that the grid resolves, up to a few thousand wavevectors."""
     return basis_of(grid, choose_modes(grid, {1: 1024, 2: 48, 3: 12}[len(grid.axes)] if modes is None else modes))
 
-# %% ../../nbs/api/training/design.ipynb #a0fc5250
-def architecture_for(settings: Settings, grid: Grid, modes: tuple[int, ...]) -> Architecture:
+# %% ../../nbs/api/training/design.ipynb #425ffdb4
+def may_look_ahead(settings: Settings, grid: Grid) -> bool:
+    """Whether it is left to the data. On a small grid its many calls to torch would take up the whole budget."""
+    is_open = settings.look_ahead is None and settings.generator == "free"
+    return is_open and not (settings.paper or settings.is_short or _is_small(grid))
+
+
+def architecture_for(settings: Settings, grid: Grid, modes: tuple[int, ...], looks_ahead: bool = False) -> Architecture:
     is_short = settings.is_short and len(modes) < 3
     is_light = is_short or _is_small(grid)
     width = settings.width or (24 if _is_small(grid) else 32 if is_short else 48)
@@ -177,12 +199,13 @@ def architecture_for(settings: Settings, grid: Grid, modes: tuple[int, ...]) -> 
         is_complex=grid.is_complex,
         rank=settings.rank or max(16 if is_light else 24, 2 * grid.n_channels, min(grid.n_channels, 6) ** 2 + 8),
         width=width,
-        depth=settings.depth or (4 if is_light else 6),
+        depth=settings.depth or (2 if looks_ahead else 4 if is_light else 6),
         hidden=settings.hidden,
         generator=settings.generator,
         paper=settings.paper,
         warps=min(2, width) if settings.is_short and not settings.paper else 0,
         negative_wavevectors=settings.negative_wavevectors,
+        ahead=settings.n_out * looks_ahead,
         encoder_modes=() if settings.paper else _encoder_modes(grid, modes, 300 if is_short else 120),
         resolution=() if settings.paper else _resolution(grid, modes, 3 if is_short else 1),
     )

@@ -5,31 +5,33 @@
 # %% auto #0
 __all__ = ['Draw', 'Recipe', 'Objective']
 
-# %% ../../nbs/api/training/objective.ipynb #fd8223dd
+# %% ../../nbs/api/training/objective.ipynb #583299cb
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..model.exponential import Plan
+from ..model.look_ahead import LookAhead
 from ..model.losses import relative_error, sample_sizes
-from ..model.network import Network
+from ..model.network import Network, from_pairs, to_pairs
 from .muon import Muon
 from .workers import Workers
 
-# %% ../../nbs/api/training/objective.ipynb #2b4c73e4
+# %% ../../nbs/api/training/objective.ipynb #a70c1e83
 class Draw(NamedTuple):
     """What one step looks at. The decoder sees only a few lead times and points, which saves most of its cost."""
 
-    start: int  # the frame of the window at which the history starts
-    leads: list[int]  # in frames
+    firsts: Tensor  # the frame of the window at which the history starts and, to check consistency, a later one
+    leads: Tensor  # in frames
+    steps: Tensor  # the lead times from which the look-ahead is to take one step
     points: tuple[slice, ...]
-    shift: int  # how many frames ahead it checks consistency, or 0 if it does not
 
-# %% ../../nbs/api/training/objective.ipynb #4cd8bbe1
+# %% ../../nbs/api/training/objective.ipynb #e7a77ed2
 @dataclass(frozen=True)
 class Recipe:
     batch_size: int
@@ -40,6 +42,10 @@ class Recipe:
     strides: tuple[int, ...] = ()  # of the points that are scored
     mixed: bool = False
     late_starts: float = 0.0  # how often a history starts later in its window, and is followed less far
+    n_steps: int = 0  # of the look-ahead, in each window
+    stride: int = 1  # frames in one of those
+    n_leads: int = 2
+    coupling_share: float = 1.0
 
     def rate(self, progress: float, step: int) -> float:
         """The learning rate, `progress` of the way from 0 to 1 through the budget."""
@@ -48,26 +54,35 @@ class Recipe:
         return self.learning_rate * min(1, (step + 1) / 20, (2000 / (step + 1)) ** 0.5) * (1 - progress)
 
     def draw(self, n_out: int, step: int, rng: np.random.Generator) -> Draw:
+        steps = rng.integers(max(1, n_out - self.stride + 1), size=self.n_steps)
         start = int(rng.integers(1, 2 * n_out // 3 + 1)) if n_out > 2 and rng.random() < self.late_starts else 0
         n_out -= start
         if self.paper or n_out < 3:
             leads = list(range(self.paper, n_out + 1))
         else:
-            leads = rng.integers([0, n_out // 2 + 1], [n_out // 2 + 1, n_out + 1]).tolist()
+            edges = np.r_[0, np.arange(1, self.n_leads + 1) * n_out // self.n_leads + 1]
+            leads = rng.integers(edges[:-1], edges[1:]).tolist()
         points = tuple(slice(int(rng.integers(stride)), None, stride) for stride in self.strides)
         is_due = self.consistency and step % self.consistency_interval == 0
-        return Draw(start, leads, points, int(rng.integers(1, n_out + 1)) if is_due else 0)
+        firsts = [start, start + int(rng.integers(1, n_out + 1))] if is_due else [start]
+        return Draw(torch.tensor(firsts), torch.tensor(leads), torch.tensor(steps), points)
 
     def optimisers(self, network: Network) -> list[torch.optim.Optimizer]:
         """Each group's `share` of the learning rate is set here, and the rate itself at every step."""
         learned = {name: weights for name, weights in network.named_parameters() if weights.requires_grad}
         if self.paper:
             return [torch.optim.AdamW([dict(params=[*learned.values()], share=1)], weight_decay=1e-4, fused=True)]
-        kinds = [[learned.pop(name) for name in list(learned) if name.endswith(end)] for end in (".shared", ".layers")]
+        kinds = dict[tuple, list[Tensor]]()
+        for name in [name for end in (".shared", ".layers") for name in learned if name.endswith(end)]:
+            kinds.setdefault((name.split(".")[0], learned[name].shape), []).append(learned.pop(name))
         # Rates that nothing depends on would wander off, and the exponential's cost grows with the largest. Adam moves
         # every entry alike, so matrices that sum over the rank must slow down as it grows.
         slowly = min(1, 24 / network.architecture.rank)
-        apart = {"generator.P": (slowly, 0.1), "generator.change": (1, 0.1), "decoder.first.weight": (slowly, 0)}
+        apart = {
+            "generator.P": (slowly * self.coupling_share, 0.1),
+            "generator.change": (1, 0.1),
+            "decoder.first.weight": (slowly, 0),
+        }
         groups = [
             dict(params=[learned.pop(name)], share=share, weight_decay=decay)
             for name, (share, decay) in apart.items()
@@ -75,15 +90,14 @@ class Recipe:
         ]
         groups.append(dict(params=[*learned.values()], share=1))
         adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
-        matrices = [dict(params=kind, share=0.7) for kind in kinds if kind]
+        matrices = [dict(params=kind, share=0.7) for kind in kinds.values()]
         return [adam, Muon(matrices, weight_decay=0.05, momentum=0.9)] if matrices else [adam]
 
-# %% ../../nbs/api/training/objective.ipynb #b0bcbbd8
-class Objective(nn.Module):
+# %% ../../nbs/api/training/objective.ipynb #d501b5a4
+class Objective:
     """The mean loss of scaled windows (batch, n_in + n_out, *grid, channel), over those of all the workers."""
 
     def __init__(self, network: Network, recipe: Recipe, mask: np.ndarray | None, workers: Workers) -> None:
-        super().__init__()
         self.network, self.recipe, self.workers = network, recipe, workers
         self.mask = None if mask is None else torch.tensor(mask, device=workers.device)
 
@@ -91,26 +105,43 @@ class Objective(nn.Module):
         forecast = forecast if self.mask is None else forecast * self.mask[points]
         return relative_error(forecast, truth, floor=0.0 if self.recipe.paper else 0.05)
 
-    def forward(self, frames: Tensor, draw: Draw, portion: float, plan: Plan | None = None) -> Tensor:
+    def _mean(self, values: Tensor, portion: float) -> Tensor:
+        return self.workers.total(portion * values.sum(0))
+
+    def stepping_loss(self, ahead: LookAhead, frames: Tensor, lead: Tensor, portion: float) -> Tensor:
+        """The look-ahead's own loss: the error of one step from the true frames at a `lead` time."""
+        runs = ahead.runs(to_pairs(frames), self.network.architecture.n_in - 1 + lead)
+        with torch.autocast(frames.device.type, torch.bfloat16, self.recipe.mixed):
+            return self._mean(relative_error(ahead.step(runs[:, :-1])[:, 1], runs[:, -1], floor=0.05), portion)
+
+    @torch.no_grad()
+    def _halfway(self, ahead: LookAhead, frames: Tensor, leads: Tensor) -> Tensor:
+        """The look-ahead's fields half a frame after the true ones at `leads`. They stand in for the truth there."""
+        design = self.network.architecture
+        halfway = ahead.halfway(ahead.runs(to_pairs(frames), design.n_in - 1 + leads)[:, :-1])
+        fields = self.network.basis.resample(halfway[:, 0], frames.shape[2:-1]).unflatten(0, (len(frames), -1))
+        return from_pairs(fields, design.is_complex) * (1 if self.mask is None else self.mask)
+
+    def __call__(self, frames: Tensor, draw: Draw, portion: float, plan: Plan | None = None) -> Tensor:
         """`portion` is one window's part in the mean. Given the generator's `plan`, this never waits for a GPU."""
         network, n_in, batch = self.network, self.network.architecture.n_in, len(frames)
-        (start, leads, points, shift), mixed = draw, self.recipe.mixed
-        frames = frames[:, start:]
+        (firsts, leads, steps, points), mixed = draw, self.recipe.mixed
 
-        def mean(values: Tensor) -> Tensor:
-            return self.workers.total(portion * values.sum(0))
-
-        truth = torch.stack([frames[:, n_in - 1 + lead][:, *points] for lead in leads], 1)
-        histories = [frames[:, first : first + n_in] for first in sorted({0, shift})]
-        coefficients, remainder = network.encode(torch.cat(histories), mixed)
-        t, n_leads = torch.tensor([leads + [shift] * bool(shift)]), len(leads)
-        moved = network.generator(coefficients[:batch], t, plan)
+        mean = partial(self._mean, portion=portion)
+        truth = frames[:, :, *points].index_select(1, firsts[0] + n_in - 1 + leads)
+        histories = frames.index_select(1, (firsts[:, None] + torch.arange(n_in, device=frames.device)).flatten())
+        coefficients, remainder = network.encode(torch.cat(histories.split(n_in, 1)), mixed)
+        if network.look_ahead and network.look_ahead.stride == 1:
+            halfway = self._halfway(network.look_ahead, frames, some := steps[::2])
+            leads, truth = torch.cat([leads, some + 0.5]), torch.cat([truth, halfway[:, :, *points]], 1)
+        t, n_leads = torch.cat([leads, firsts.diff()])[None], len(leads)
+        moved = network.generator(coefficients[:batch], t, plan, network.architecture.n_out)
         if self.recipe.paper and frames.is_cpu and self.mask is None and not mixed:
             losses = network.error_sizes(moved[:, :n_leads], remainder[:batch], truth) / sample_sizes(truth)
         else:
             forecast = network.decode(moved[:, :n_leads], remainder[:batch], t[:, :n_leads], points, mixed)
             losses = self.forecast_loss(forecast, truth, points)
-        if not shift:
+        if len(firsts) == 1:
             return mean(losses)
         estimate, later = moved[:, -1], coefficients[batch:]
         loss = mean(losses + self.recipe.consistency * relative_error(estimate, later, floor=1e-4))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VERSION', 'Fitted', 'build', 'section', 'filed_under', 'write', 'read']
 
-# %% ../../nbs/api/training/storage.ipynb #dcf16eda
+# %% ../../nbs/api/training/storage.ipynb #acb4570d
 import json
 import os
 import zlib
@@ -23,7 +23,7 @@ from ..data.grid import Grid
 from ..model.network import Architecture, Network
 from .design import Settings, check_size
 
-VERSION = 2
+VERSION = 3
 
 # %% ../../nbs/api/training/storage.ipynb #7404b133
 @dataclass

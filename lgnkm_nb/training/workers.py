@@ -26,7 +26,7 @@ def choose_device(device: str | torch.device | None) -> torch.device:
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
     return chosen
 
-# %% ../../nbs/api/training/workers.ipynb #bc7c05f3
+# %% ../../nbs/api/training/workers.ipynb #b2b4b4de
 class Workers:
     """Joins the process group that `torchrun` describes, unless the caller has already made one."""
 
@@ -48,16 +48,24 @@ class Workers:
         return tensor.tolist()
 
     def total(self, values: Tensor) -> Tensor:
-        """The sum over the workers. Its gradient is this worker's part, scaled so that the average is the whole."""
+        """The sum over the workers. Its gradient is this worker's part."""
         if self.count == 1:
             return values
         summed = values.detach().clone()
         distributed.all_reduce(summed)
-        return summed + self.count * (values - values.detach())
+        return summed + (values - values.detach())
 
     def wait(self) -> None:
         self.combine([0.0], "SUM")
 
-    def wrap(self, module: nn.Module) -> nn.Module:
-        """`module`, with the first worker's weights, and with its gradients averaged over the workers."""
-        return module if self.count == 1 else nn.parallel.DistributedDataParallel(module)
+    def align(self, module: nn.Module) -> None:
+        """Give `module` the first worker's weights."""
+        for tensor in module.state_dict().values() if self.count > 1 else ():
+            distributed.broadcast(tensor, 0)
+
+    def add_up(self, tensors: list[Tensor]) -> None:
+        """Replace each of the `tensors` by its sum over the workers."""
+        if self.count > 1:
+            distributed.all_reduce(joined := torch.cat([tensor.flatten() for tensor in tensors]))
+            for tensor, part in zip(tensors, joined.split([tensor.numel() for tensor in tensors])):
+                tensor.copy_(part.view_as(tensor))
