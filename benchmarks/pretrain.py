@@ -13,7 +13,7 @@ from lgnkm_nb.training.symmetries import NAVIER_STOKES
 # The three presets get the same data size, seed and steps, so that only the viscosity differs between them.
 PRESET: dict[str, Any] = dict(n_trajectories=300, epochs=25)
 PLANS: dict[str, dict[str, Any]] = {
-    "navier_stokes-1e-5": dict(viscosity=1e-5, minutes=30, symmetries=NAVIER_STOKES),
+    "navier_stokes-1e-5": dict(viscosity=1e-5, minutes=25, symmetries=NAVIER_STOKES),
     "navier_stokes-1e-3": dict(viscosity=1e-3, n_out=40, minutes=30),
     **{f"navier_stokes-1e-{n}-paper": dict(PRESET, viscosity=float(f"1e-{n}")) for n in (3, 4, 5)},
 }

@@ -83,7 +83,7 @@ def _resampler(size: int, new: int, boundary: str, nodes: bool, dtype: torch.dty
     (waves, weights), (new_waves, _) = (_waves(numbers, points, boundary, nodes) for points in (size, new))
     return torch.tensor((new_waves.T @ waves.conj() * weights).real, dtype=dtype, device=device)
 
-# %% ../../nbs/api/model/basis.ipynb #8323c19c
+# %% ../../nbs/api/model/basis.ipynb #711c8487
 class Basis(nn.Module):
     """The retained wavevectors, and the transforms between fields and their coefficients.
 
@@ -154,17 +154,30 @@ class Basis(nn.Module):
         values = values.reshape(*batch, -1, 2, shape[-1])
         return values.index_select(-3, self.listed) if values.shape[-3] > len(self) else values
 
-    def synthesise_parts(self, values: Tensor, shape: Sequence[int], points: Sequence[slice] = ()) -> Tensor:
-        batch, made, dtype = values.shape[:-3], values.shape[-1:], values.dtype
-        if not self.modes:
-            return torch.complex(*values[..., 0, :, :].unbind(-2)) if self.is_complex else values[..., 0, 0, :]
-        values = values * self.multiplicity[:, None, None].to(dtype)
+    def _synthesised(
+        self, values: Tensor, shape: Sequence[int], points: Sequence[slice], first: int
+    ) -> tuple[Tensor, torch.Size]:
+        """Synthesis along the axes from the `first` on, and the shape that it made of those and the channels."""
+        batch, made = values.shape[:-3], values.shape[-1:]
+        values = values * self.multiplicity[:, None, None].to(values.dtype)
         if math.prod(self.box) > len(self):
             values = values.new_zeros(*batch, math.prod(self.box), 2, *made).index_copy_(-3, self.listed, values)
-        for axis in reversed(range(len(shape))):
+        for axis in reversed(range(first, len(shape))):
             matrix = self._axis(axis, shape[axis], values)[1].unflatten(0, (-1, shape[axis]))
             matrix = matrix[:, points[axis]] if points else matrix
             values, made = _product(matrix.flatten(0, 1), values, made.numel()), matrix.shape[1:2] + made
+        return values, made
+
+    def lines(self, coefficients: Tensor, shape: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """Two factors of a real field. Their product is (frame, first axis, the other axes and the channels)."""
+        values, made = self._synthesised(torch.stack([coefficients.real, coefficients.imag], -2), shape, (), 1)
+        return self._axis(0, shape[0], values)[1], values.reshape(len(coefficients), -1, made.numel())
+
+    def synthesise_parts(self, values: Tensor, shape: Sequence[int], points: Sequence[slice] = ()) -> Tensor:
+        batch, dtype = values.shape[:-3], values.dtype
+        if not self.modes:
+            return torch.complex(*values[..., 0, :, :].unbind(-2)) if self.is_complex else values[..., 0, 0, :]
+        values, made = self._synthesised(values, shape, points, 0)
         if self.is_complex:
             return torch.complex(*values.reshape(*batch, 2, *made).to(dtype).unbind(len(batch)))
         return values.reshape(*batch, *made)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from .encoder import Encoder
 from .scaling import frame_sizes, overshoot
 
-# %% ../../nbs/api/model/look_ahead.ipynb #c797dbd2
+# %% ../../nbs/api/model/look_ahead.ipynb #858c1242
 class LookAhead(nn.Module):
     """Takes `n_steps` of `stride` frames each, from real histories (batch, frame, *grid, channel).
 
@@ -21,8 +21,10 @@ class LookAhead(nn.Module):
 
     def __init__(self, stepper: Encoder, n_steps: int, stride: int) -> None:
         super().__init__()
-        self.stepper, self.n_steps, self.stride = stepper, n_steps, stride
+        self.stepper, self.stride = stepper, stride
         self.reach = stride * (stepper.n_in - 1)  # how many frames back it reads
+        # Between frames, a forecast is held in place only by the half frames on both sides: the last needs one too.
+        self.n_halves = 2 * n_steps + (stride == 1)
         nn.init.zeros_(stepper.project.weight)
         nn.init.zeros_(stepper.project.bias)
 
@@ -39,9 +41,9 @@ class LookAhead(nn.Module):
         halfway = self.halfway(recent)
         return torch.cat([halfway, self.halfway(torch.cat([(recent[:, :-1] + recent[:, 1:]) / 2, halfway], 1))], 1)
 
-    def runs(self, frames: Tensor, lasts: Tensor) -> Tensor:
-        """For each window of `frames` and each of the `lasts`, the coarse frames up to it and one step after it."""
-        span = self.stride * torch.arange(1 - self.stepper.n_in, 2, device=frames.device)
+    def runs(self, frames: Tensor, lasts: Tensor, after: int = 0) -> Tensor:
+        """For each window of `frames` and each of the `lasts`, the coarse frames up to it and so many steps `after`."""
+        span = self.stride * torch.arange(1 - self.stepper.n_in, after + 1, device=frames.device)
         runs = self.coarse(frames.index_select(1, (lasts[:, None] + span).flatten()))
         return runs.unflatten(1, (len(lasts), -1)).flatten(0, 1)
 
@@ -51,8 +53,8 @@ class LookAhead(nn.Module):
         frames = [self.coarse(history)]
         radius = 2 * frame_sizes(frames[0], 2).amax(1, keepdim=True).clamp(min=largest)
         recent = frames[0][:, -1 - self.reach :: self.stride]
-        for _ in range(self.n_steps):
-            following = self.step(recent)
+        for left in range(self.n_halves, 0, -2):
+            following = self.step(recent) if left > 1 else self.halfway(recent)
             frames.append(following / overshoot(following, radius))
             recent = torch.cat([recent[:, 1:], frames[-1][:, 1:]], 1)
         return torch.cat(frames, 1)
@@ -60,5 +62,5 @@ class LookAhead(nn.Module):
     def imitated(self, runs: Tensor, n_in: int) -> Tensor:
         """What `forward` would give once trained, roughly: the frames of `runs`, interpolated."""
         runs = self.coarse(runs)
-        times = (n_in - 1 + self.stride / 2 * torch.arange(1, 2 * self.n_steps + 1)).clamp(max=runs.shape[1] - 1)
+        times = (n_in - 1 + self.stride / 2 * torch.arange(1, self.n_halves + 1)).clamp(max=runs.shape[1] - 1)
         return torch.cat([runs[:, :n_in], (runs[:, times.floor().long()] + runs[:, times.ceil().long()]) / 2], 1)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Architecture', 'State', 'to_pairs', 'from_pairs', 'Network']
 
-# %% ../../nbs/api/model/network.ipynb #df4b5510
+# %% ../../nbs/api/model/network.ipynb #91845763
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from .anchors import Anchors
 from .basis import Basis
 from .decoder import Decoder
 from .encoder import Encoder
+from .fused_error import squared_error
 from .generator import Generator
 from .look_ahead import LookAhead
 from .scaling import Scaling, overshoot
@@ -87,7 +88,7 @@ def _with_fine_scales(values: Tensor, remainder: Tensor, t: Tensor, log_fading: 
     last, change = remainder.chunk(2, -1)
     return values + last * torch.exp(-first) + change * (second * torch.exp(1 - second))
 
-# %% ../../nbs/api/model/network.ipynb #28ac78d1
+# %% ../../nbs/api/model/network.ipynb #da23dbdd
 def _encoders(design: Architecture) -> tuple[Encoder, LookAhead | None]:
     """A look-ahead takes at most ten steps, whose halves the encoder reads after the history."""
     parts = 1 + design.is_complex
@@ -107,9 +108,10 @@ def _encoders(design: Architecture) -> tuple[Encoder, LookAhead | None]:
     stride, narrower = math.ceil(design.ahead / 10), math.ceil(2 * design.width / 3)
     n_steps, n_recent = math.ceil(design.ahead / stride), min(3, (design.n_in - 1) // stride + 1)
     stepper = shaped(n_recent, rank=channels, width=narrower, depth=design.depth, warps=min(4, narrower))
-    return shaped(design.n_in + 2 * n_steps, rank=latent, depth=design.depth), LookAhead(stepper, n_steps, stride)
+    ahead = LookAhead(stepper, n_steps, stride)
+    return shaped(design.n_in + ahead.n_halves, rank=latent, depth=design.depth), ahead
 
-# %% ../../nbs/api/model/network.ipynb #2c1b4f9e
+# %% ../../nbs/api/model/network.ipynb #0478f4fa
 class Network(nn.Module):
     """Forecasts scaled fields (batch, frame, *grid, channels). Lead times are in frames.
 
@@ -220,11 +222,8 @@ class Network(nn.Module):
         return torch.cat([self._read(moved, rest, leads, points, mixed) for moved, rest, leads in pieces])
 
     def error_sizes(self, coefficients: Tensor, remainder: Tensor, truth: Tensor) -> Tensor:
-        """The norm of each sample of `decode(...) - truth` in the paper's model, with less work for a CPU."""
-        squares = [
-            self.decoder.squared_error(to_pairs(self.basis.synthesise(moved, rest.shape[:-1]) + rest), to_pairs(true))
-            for moved, rest, true in zip(coefficients, remainder, truth)
-        ]
+        """The norm of each sample of `decode(...) - truth`, for the paper's model of a real field on a CPU."""
+        squares = [squared_error(self.decoder, self.basis, *sample) for sample in zip(coefficients, remainder, truth)]
         return torch.stack(squares).clamp(min=1e-30).sqrt()
 
     def advance(self, state: State, t: Tensor) -> Tensor:

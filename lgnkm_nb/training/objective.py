@@ -93,7 +93,7 @@ class Recipe:
         matrices = [dict(params=kind, share=0.7) for kind in kinds.values()]
         return [adam, Muon(matrices, weight_decay=0.05, momentum=0.9)] if matrices else [adam]
 
-# %% ../../nbs/api/training/objective.ipynb #d501b5a4
+# %% ../../nbs/api/training/objective.ipynb #eaa9a5b7
 class Objective:
     """The mean loss of scaled windows (batch, n_in + n_out, *grid, channel), over those of all the workers."""
 
@@ -110,7 +110,7 @@ class Objective:
 
     def stepping_loss(self, ahead: LookAhead, frames: Tensor, lead: Tensor, portion: float) -> Tensor:
         """The look-ahead's own loss: the error of one step from the true frames at a `lead` time."""
-        runs = ahead.runs(to_pairs(frames), self.network.architecture.n_in - 1 + lead)
+        runs = ahead.runs(to_pairs(frames), self.network.architecture.n_in - 1 + lead, after=1)
         with torch.autocast(frames.device.type, torch.bfloat16, self.recipe.mixed):
             return self._mean(relative_error(ahead.step(runs[:, :-1])[:, 1], runs[:, -1], floor=0.05), portion)
 
@@ -118,25 +118,25 @@ class Objective:
     def _halfway(self, ahead: LookAhead, frames: Tensor, leads: Tensor) -> Tensor:
         """The look-ahead's fields half a frame after the true ones at `leads`. They stand in for the truth there."""
         design = self.network.architecture
-        halfway = ahead.halfway(ahead.runs(to_pairs(frames), design.n_in - 1 + leads)[:, :-1])
+        halfway = ahead.halfway(ahead.runs(to_pairs(frames), design.n_in - 1 + leads))
         fields = self.network.basis.resample(halfway[:, 0], frames.shape[2:-1]).unflatten(0, (len(frames), -1))
         return from_pairs(fields, design.is_complex) * (1 if self.mask is None else self.mask)
 
     def __call__(self, frames: Tensor, draw: Draw, portion: float, plan: Plan | None = None) -> Tensor:
         """`portion` is one window's part in the mean. Given the generator's `plan`, this never waits for a GPU."""
         network, n_in, batch = self.network, self.network.architecture.n_in, len(frames)
-        (firsts, leads, steps, points), mixed = draw, self.recipe.mixed
+        (firsts, leads, _, points), mixed = draw, self.recipe.mixed
 
         mean = partial(self._mean, portion=portion)
         truth = frames[:, :, *points].index_select(1, firsts[0] + n_in - 1 + leads)
         histories = frames.index_select(1, (firsts[:, None] + torch.arange(n_in, device=frames.device)).flatten())
         coefficients, remainder = network.encode(torch.cat(histories.split(n_in, 1)), mixed)
         if network.look_ahead and network.look_ahead.stride == 1:
-            halfway = self._halfway(network.look_ahead, frames, some := steps[::2])
-            leads, truth = torch.cat([leads, some + 0.5]), torch.cat([truth, halfway[:, :, *points]], 1)
+            halfway = self._halfway(network.look_ahead, frames, leads)
+            leads, truth = torch.cat([leads, leads + 0.5]), torch.cat([truth, halfway[:, :, *points]], 1)
         t, n_leads = torch.cat([leads, firsts.diff()])[None], len(leads)
-        moved = network.generator(coefficients[:batch], t, plan, network.architecture.n_out)
-        if self.recipe.paper and frames.is_cpu and self.mask is None and not mixed:
+        moved = network.generator(coefficients[:batch], t, plan, network.architecture.n_out + 0.5)
+        if self.recipe.paper and frames.is_cpu and self.mask is None and not (mixed or frames.is_complex()):
             losses = network.error_sizes(moved[:, :n_leads], remainder[:batch], truth) / sample_sizes(truth)
         else:
             forecast = network.decode(moved[:, :n_leads], remainder[:batch], t[:, :n_leads], points, mixed)

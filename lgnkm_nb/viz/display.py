@@ -21,7 +21,7 @@ from ..estimator import LGNKM
 
 Callback = Callable[[xr.Dataset], object]
 
-# %% ../../nbs/api/viz/display.ipynb #47ca5007
+# %% ../../nbs/api/viz/display.ipynb #260702a4
 def _facts(model: LGNKM) -> dict[str, str]:
     grid, settings, design, curve = model.grid, model.settings, model.network.architecture, model.learning_curve
     axes = ", ".join(
@@ -29,6 +29,7 @@ def _facts(model: LGNKM) -> dict[str, str]:
     )
     facts = {"Grid": axes} | ({"Channels": ", ".join(grid.channels)} if grid.channels else {})
     facts["Frames"] = f"{settings.n_in} in and {settings.n_out} out, {grid.dt:.4g} {grid.time_units} apart"
+    facts |= {"Encoder": f"looks {design.ahead} frames ahead"} if design.ahead else {}
     facts["Generator"] = (
         f"{settings.generator}, of rank {design.rank} at each of {len(model.network.basis):,} wavevectors"
     )
