@@ -13,12 +13,16 @@ import lgnkm_nb as lk
 from lgnkm_nb.training.workers import choose_device
 
 ON_GPU = torch.cuda.is_available()
-N_STEPS = 100 if ON_GPU else 10  # in an epoch, of ten trajectories each; the paper's has 100
+N_STEPS = 100  # in an epoch, of ten trajectories each
 
 
 def report(task: str, plain: Callable[[], object], ours: Callable[[], object], repeats: int, per: int = 1) -> None:
     theirs, mine = (1e3 * value / per for value in medians(plain, ours, repeats=repeats))
     record("gpu_speed" if ON_GPU else "paper_speed", dict(task=task), plain_ms=theirs, ours_ms=mine, gain=theirs / mine)
+
+
+def at_a_new_time(forecast: Callable[[float], object]) -> None:
+    forecast(10 * float(torch.rand(())))
 
 
 def main() -> None:
@@ -36,13 +40,13 @@ def main() -> None:
         plain(frames[:1, :10], torch.tensor([t], device=device))
 
     epoch = partial(model.fit, fields, epochs=1, validation=0, progress=False)
-    report("An epoch of fit, for each step", partial(plain_epoch, plain, optimiser, frames), epoch, 3, N_STEPS)
+    report("An epoch of fit, for each step", partial(plain_epoch, plain, optimiser, frames), epoch, 5 if ON_GPU else 2, N_STEPS)
     history = fields[:1, :10]
     for t in (1.0, 200.0):
         report(f"predict at t = {t:g}", partial(plain_forecast, t), partial(model.predict, history, t), 60)
     for name, one in ("", model), (", recommended model", lk.pretrained("navier_stokes-1e-5")):
-        at = partial(one.encode(history).at, 7.3)
-        report(f"A new lead time from an encoded state{name}", partial(plain_forecast, 7.3), at, 60)
+        calls = (partial(at_a_new_time, forecast) for forecast in (plain_forecast, one.encode(history).at))
+        report(f"A new lead time from an encoded state{name}", *calls, 100)
 
 
 if __name__ == "__main__":

@@ -112,7 +112,7 @@ def test_a_huge_learning_rate_never_returns_a_diverged_model(small, burgers, val
 
 def test_a_loss_that_stays_infinite_stops_with_the_reason(small, burgers, monkeypatch):
     original, model = Objective.__call__, small()
-    monkeypatch.setattr(Objective, "__call__", lambda *arguments: original(*arguments) * np.inf)
+    monkeypatch.setattr(Objective, "__call__", lambda *given, **named: original(*given, **named) * np.inf)
     with pytest.raises(FloatingPointError, match="diverged.*not finite"):
         model.fit(burgers, epochs=1, progress=False)
     assert "not fitted" in repr(model)

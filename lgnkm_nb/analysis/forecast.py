@@ -50,7 +50,8 @@ def lead_times(t: Any) -> np.ndarray:
         raise ValueError(f"Expected t to be one or more finite lead times of at least 0, but got {t!r:.200}.")
     return times.astype(float)
 
-# %% ../../nbs/api/analysis/forecast.ipynb #9336529f
+# %% ../../nbs/api/analysis/forecast.ipynb #79c5f0f9
+_MOST_REMEMBERED = 64
 Chunks = Iterator[tuple[Any, Tensor]]  # positions among the lead times, and the scaled forecasts there
 
 
@@ -63,6 +64,7 @@ class Encoded:
         self.pieces = pieces(last, how_many(self.data, 1, at_once(fitted.network, 2**15)))
         with torch.no_grad():
             self.states = [fitted.network.encode(self._history(index)) for index in range(len(self.pieces) * keep)]
+        self.plan, self.at_frames = fitted.network.generator.plan(), dict[tuple[int, float], Tensor]()
 
     def _history(self, index: int) -> Tensor:
         return read_scaled(self.data, self.pieces[index], self.fitted.network.scaling)
@@ -82,7 +84,20 @@ class Encoded:
         size = max(1, at_once(network, 2**19) // (len(self.pieces[index]) * frame_size(self.data)))
         state = self.states[index] if self.states else network.encode(self._history(index))
         for some in (slice(first, first + size) for first in range(0, len(leads), size)):
-            yield some, network.advance(state, leads[None, some])
+            moved = self._moved(index, state.coefficients, leads[None, some])
+            yield some, network.decode(moved, state.remainder, leads[None, some])
+
+    def _moved(self, index: int, coefficients: Tensor, t: Tensor) -> Tensor:
+        generator = self.fitted.network.generator
+        if t.numel() > 1 or float(t) <= 1:
+            return generator(coefficients, t, self.plan)
+        frame, rest = divmod(float(t), 1)
+        if (index, frame) not in self.at_frames:
+            if len(self.at_frames) >= _MOST_REMEMBERED:
+                self.at_frames.clear()
+            self.at_frames[index, frame] = generator(coefficients, frame, self.plan)
+        moved = self.at_frames[index, frame]
+        return (generator(moved, rest, self.plan) if rest else moved)[:, None]
 
     @torch.no_grad()
     def _gather(self, t: Any, forecasts: Callable[[int, Tensor], Chunks]) -> xr.DataArray:

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-# %% ../../nbs/api/model/decoder.ipynb #5f8fb1dc
-CACHED_VALUES = 2**18
+# %% ../../nbs/api/model/decoder.ipynb #20cffa44
+CACHED_VALUES = 2**19
 
 # %% ../../nbs/api/model/decoder.ipynb #85c8ff75
 class Decoder(nn.Module):

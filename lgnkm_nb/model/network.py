@@ -111,7 +111,7 @@ def _encoders(design: Architecture) -> tuple[Encoder, LookAhead | None]:
     ahead = LookAhead(stepper, n_steps, stride)
     return shaped(design.n_in + ahead.n_halves, rank=latent, depth=design.depth), ahead
 
-# %% ../../nbs/api/model/network.ipynb #0478f4fa
+# %% ../../nbs/api/model/network.ipynb #a6dd161d
 class Network(nn.Module):
     """Forecasts scaled fields (batch, frame, *grid, channels). Lead times are in frames.
 
@@ -172,8 +172,8 @@ class Network(nn.Module):
         real, imaginary = (0.03 * self.mean).unbind(-1)  # small steps, since thousands of them add up in the field
         return torch.complex(real, imaginary * ~self.basis.is_real[:, None])
 
-    def encode(self, history: Tensor, mixed: bool = False) -> State:
-        """Encode (batch, n_in, *grid, channels)."""
+    def encode(self, history: Tensor, mixed: bool = False, whole: bool = False) -> State:
+        """Encode (batch, n_in, *grid, channels). With `whole`, the paper's remainder is the whole latent field."""
         design, shape = self.architecture, history.shape[2:-1]
         with torch.autocast(history.device.type, torch.bfloat16, mixed):
             seen = to_pairs(history)
@@ -181,7 +181,7 @@ class Network(nn.Module):
         latent = from_pairs(latent, design.is_complex)
         coefficients = self.basis.analyse(latent)
         if design.paper:
-            return State(coefficients, latent - self.basis.synthesise(coefficients, shape))
+            return State(coefficients, latent if whole else latent - self.basis.synthesise(coefficients, shape))
         coefficients, coarse_change = coefficients.split([design.rank, design.channels], -1)
         change = self.basis.resample(to_pairs(latent[..., design.rank :]), shape)
         frames = self.basis.analyse(history.movedim(1, -2).flatten(-2))

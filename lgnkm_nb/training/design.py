@@ -78,8 +78,8 @@ class Settings:
         """Whether the horizon is so near that the finest scales can be forecast."""
         return self.n_out <= 2
 
-# %% ../../nbs/api/training/design.ipynb #3df8caf2
-def _is_small(grid: Grid) -> bool:
+# %% ../../nbs/api/training/design.ipynb #acfc5eb9
+def is_small(grid: Grid) -> bool:
     """Whether a step's time goes on calls to torch, and not on arithmetic."""
     return math.prod(grid.shape) <= 1024
 
@@ -89,14 +89,14 @@ def _has_bfloat16(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()
 
-# %% ../../nbs/api/training/design.ipynb #4b889f4a
+# %% ../../nbs/api/training/design.ipynb #66184ed6
 def recipe_for(settings: Settings, grid: Grid, network: Network, device: torch.device) -> Recipe:
     has_sharp = network.anchors is None or bool(network.anchors.emphasis.any())
-    interval = 1 if _is_small(grid) else 3 if has_sharp else 10
+    interval = 1 if is_small(grid) else 3 if has_sharp else 10
     strides = tuple(max(1, size // least) for size, least in zip(grid.shape, network.architecture.resolution))
     strides = strides if device.type == "cpu" else ()  # a CUDA graph needs the same points at every step
     mixed = settings.mixed_precision
-    mixed = not _is_small(grid) and _has_bfloat16(device) if mixed is None else mixed
+    mixed = not is_small(grid) and _has_bfloat16(device) if mixed is None else mixed
     rate, consistency = settings.learning_rate, settings.consistency
     late_starts = 0.0 if settings.paper else 1 / 3
     recipe = Recipe(settings.batch(grid), rate, consistency, settings.paper, interval, strides, mixed, late_starts)
@@ -157,7 +157,7 @@ def choose_modes(grid: Grid, modes: int | Sequence[int], paper: bool = False) ->
         raise ValueError(f"Expected modes to be one number, or one for each of {len(grid.axes)} axes; got {modes}.")
     return tuple(max(1, int(min(pair))) for pair in zip(wanted, resolved_modes(grid, paper)))
 
-# %% ../../nbs/api/training/design.ipynb #6e9434c5
+# %% ../../nbs/api/training/design.ipynb #2fdb47fe
 def _encoder_modes(grid: Grid, modes: tuple[int, ...], most: int) -> tuple[int, ...]:
     shrink = 1.0
     while _count(grid, fewer := tuple(math.ceil(shrink * m) for m in modes)) > most:
@@ -166,7 +166,7 @@ def _encoder_modes(grid: Grid, modes: tuple[int, ...], most: int) -> tuple[int, 
 
 
 def _resolution(grid: Grid, modes: tuple[int, ...], fineness: float) -> tuple[int, ...]:
-    if _is_small(grid):
+    if is_small(grid):
         return grid.shape
     needs = (2 * m if axis.boundary == "periodic" else m + 2 for axis, m in zip(grid.axes, modes))
     least = round(512 ** (1 / len(modes)))  # fewer points than this would save no time
@@ -177,17 +177,17 @@ def widest_basis(grid: Grid, modes: int | Sequence[int] | None = None) -> Basis:
     """The basis of these `modes` or, by default, of all that the grid resolves, up to a few thousand wavevectors."""
     return basis_of(grid, choose_modes(grid, {1: 1024, 2: 48, 3: 12}[len(grid.axes)] if modes is None else modes))
 
-# %% ../../nbs/api/training/design.ipynb #425ffdb4
+# %% ../../nbs/api/training/design.ipynb #3d45df25
 def may_look_ahead(settings: Settings, grid: Grid) -> bool:
     """Whether it is left to the data. On a small grid its many calls to torch would take up the whole budget."""
     is_open = settings.look_ahead is None and settings.generator == "free"
-    return is_open and not (settings.paper or settings.is_short or _is_small(grid))
+    return is_open and not (settings.paper or settings.is_short or is_small(grid))
 
 
 def architecture_for(settings: Settings, grid: Grid, modes: tuple[int, ...], looks_ahead: bool = False) -> Architecture:
     is_short = settings.is_short and len(modes) < 3
-    is_light = is_short or _is_small(grid)
-    width = settings.width or (24 if _is_small(grid) else 32 if is_short else 48)
+    is_light = is_short or is_small(grid)
+    width = settings.width or (24 if is_small(grid) else 32 if is_short else 48)
     return Architecture(
         settings.n_in,
         settings.n_out,

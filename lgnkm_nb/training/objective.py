@@ -31,7 +31,7 @@ class Draw(NamedTuple):
     steps: Tensor  # the lead times from which the look-ahead is to take one step
     points: tuple[slice, ...]
 
-# %% ../../nbs/api/training/objective.ipynb #e7a77ed2
+# %% ../../nbs/api/training/objective.ipynb #5ea763d7
 @dataclass(frozen=True)
 class Recipe:
     batch_size: int
@@ -45,7 +45,7 @@ class Recipe:
     n_steps: int = 0  # of the look-ahead, in each window
     stride: int = 1  # frames in one of those
     n_leads: int = 2
-    coupling_share: float = 1.0
+    coupling_share: float = 1.0  # of the learning rate
 
     def rate(self, progress: float, step: int) -> float:
         """The learning rate, `progress` of the way from 0 to 1 through the budget."""
@@ -93,7 +93,7 @@ class Recipe:
         matrices = [dict(params=kind, share=0.7) for kind in kinds.values()]
         return [adam, Muon(matrices, weight_decay=0.05, momentum=0.9)] if matrices else [adam]
 
-# %% ../../nbs/api/training/objective.ipynb #eaa9a5b7
+# %% ../../nbs/api/training/objective.ipynb #736d7c82
 class Objective:
     """The mean loss of scaled windows (batch, n_in + n_out, *grid, channel), over those of all the workers."""
 
@@ -130,14 +130,16 @@ class Objective:
         mean = partial(self._mean, portion=portion)
         truth = frames[:, :, *points].index_select(1, firsts[0] + n_in - 1 + leads)
         histories = frames.index_select(1, (firsts[:, None] + torch.arange(n_in, device=frames.device)).flatten())
-        coefficients, remainder = network.encode(torch.cat(histories.split(n_in, 1)), mixed)
+        is_fused = self.recipe.paper and frames.is_cpu and self.mask is None and not (mixed or frames.is_complex())
+        coefficients, remainder = network.encode(torch.cat(histories.split(n_in, 1)), mixed, whole=is_fused)
         if network.look_ahead and network.look_ahead.stride == 1:
             halfway = self._halfway(network.look_ahead, frames, leads)
             leads, truth = torch.cat([leads, leads + 0.5]), torch.cat([truth, halfway[:, :, *points]], 1)
         t, n_leads = torch.cat([leads, firsts.diff()])[None], len(leads)
         moved = network.generator(coefficients[:batch], t, plan, network.architecture.n_out + 0.5)
-        if self.recipe.paper and frames.is_cpu and self.mask is None and not (mixed or frames.is_complex()):
-            losses = network.error_sizes(moved[:, :n_leads], remainder[:batch], truth) / sample_sizes(truth)
+        if is_fused:
+            changes = moved[:, :n_leads] - coefficients[:batch, None]
+            losses = network.error_sizes(changes, remainder[:batch], truth) / sample_sizes(truth)
         else:
             forecast = network.decode(moved[:, :n_leads], remainder[:batch], t[:, :n_leads], points, mixed)
             losses = self.forecast_loss(forecast, truth, points)

@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['Step']
 
-# %% ../../nbs/api/training/step.ipynb #e894199c
+# %% ../../nbs/api/training/step.ipynb #9a742e44
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import torch
@@ -14,15 +16,21 @@ from torch import Tensor
 
 from ..data.trajectories import Trajectories
 from ..model.exponential import Plan
+from .design import is_small
+from .halves import Halves
 from .objective import Draw, Objective
 from .sampling import scaled
 
-# %% ../../nbs/api/training/step.ipynb #d44559e5
+# %% ../../nbs/api/training/step.ipynb #da4c806f
 class Step:
     """Holds the optimisers. It takes `frames` in the data's units, and gives the loss, or NaN for a bad gradient."""
 
     def __init__(self, objective: Objective, data: Trajectories) -> None:
         self.objective, self.network, self.data = objective, objective.network, data
+        # The paper's loss is a plain sum over windows, and its operations are long enough to leave Python free.
+        is_alone = objective.workers.count == 1 and objective.workers.device.type == "cpu"
+        is_worth_it = objective.recipe.paper and torch.get_num_threads() > 1 and not is_small(data.grid)
+        self.halves = Halves() if is_alone and is_worth_it else None
         objective.workers.align(self.network)
         self.forget()
 
@@ -31,10 +39,15 @@ class Step:
         with warnings.catch_warnings():  # the first optimiser imports libraries that add warning filters
             self.optimisers = self.objective.recipe.optimisers(self.network)
 
-    def _descend(self, loss: Tensor, rate: Tensor) -> Tensor:
-        """Move the weights that `loss` depends on."""
+    def _descend(self, loss_of: Callable[[Tensor], Tensor], frames: Tensor, rate: Tensor) -> Tensor:
+        """Move the weights that this loss depends on."""
+
+        def backward(some: Tensor) -> Tensor:
+            (loss := loss_of(some)).backward()
+            return loss.detach()
+
         self.network.zero_grad()
-        loss.backward()
+        loss = self.halves(backward, frames) if self.halves else backward(frames)
         moved = [weights for weights in self.network.parameters() if weights.grad is not None]
         self.objective.workers.add_up([cast(Tensor, weights.grad) for weights in moved])
         norm = torch.nn.utils.clip_grad_norm_(moved, 1.0, foreach=True)
@@ -43,7 +56,7 @@ class Step:
             for group in optimiser.param_groups:
                 group.update(lr=rate * group["share"], capturable=is_recorded)
             optimiser.step()
-        return loss.detach() + 0 * norm
+        return loss + 0 * norm
 
     def __call__(
         self,
@@ -59,7 +72,9 @@ class Step:
         frames, losses = scaled(self.data, frames, self.network.scaling), []
         if (ahead := self.network.look_ahead) and ahead.stepper.lift.weight.requires_grad:
             for lead in steps[:, None]:
-                losses.append(self._descend(self.objective.stepping_loss(ahead, frames, lead, portion), rate))
-        loss = self._descend(self.objective(frames, Draw(firsts, leads, steps, points), portion, plan), rate)
+                stepping = partial(self.objective.stepping_loss, ahead, lead=lead, portion=portion)
+                losses.append(self._descend(stepping, frames, rate))
+        draw = Draw(firsts, leads, steps, points)
+        loss = self._descend(partial(self.objective, draw=draw, portion=portion, plan=plan), frames, rate)
         self.network.constrain()
         return loss + 0 * sum(losses)  # NaN if any of those is
