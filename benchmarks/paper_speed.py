@@ -40,7 +40,13 @@ def main() -> None:
         plain(frames[:1, :10], torch.tensor([t], device=device))
 
     epoch = partial(model.fit, fields, epochs=1, validation=0, progress=False)
-    report("An epoch of fit, for each step", partial(plain_epoch, plain, optimiser, frames), epoch, 5 if ON_GPU else 2, N_STEPS)
+    report(
+        "An epoch of fit, for each step",
+        partial(plain_epoch, plain, optimiser, frames),
+        epoch,
+        5 if ON_GPU else 2,
+        N_STEPS,
+    )
     history = fields[:1, :10]
     for t in (1.0, 200.0):
         report(f"predict at t = {t:g}", partial(plain_forecast, t), partial(model.predict, history, t), 60)

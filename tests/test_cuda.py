@@ -1,12 +1,10 @@
-"""A GPU gives the CPU's results, and a step that is replayed as a graph gives those of one that is not."""
+"""A GPU gives the CPU's results."""
 
 import numpy as np
 import pytest
 import torch
 
 import lgnkm_nb as lk
-from lgnkm_nb.training.replay import Replayed
-from lgnkm_nb.training.symmetries import NAVIER_STOKES
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 SIZES = dict(rank=6, modes=4, width=8, depth=2, hidden=8, mixed_precision=False, batch_size=4)
@@ -23,30 +21,8 @@ def flow():
     return lk.simulate("navier_stokes", shape=40, resolution=40, n_trajectories=12, n_frames=9, progress=False)
 
 
-@pytest.fixture
-def replays(monkeypatch):
-    """Grows by one whenever a graph is replayed."""
-    calls, replay = [], torch.cuda.CUDAGraph.replay
-    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: calls.append(replay(graph)))
-    return calls
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_replayed_steps_learn_as_plain_ones_do(name, flow, replays, monkeypatch):
-    options = dict(epochs=6, symmetries=NAVIER_STOKES, progress=False)
-    replayed = MODELS[name]().fit(flow, **options)
-    assert len(replays) >= int(replayed.learning_curve.step[-1]) // 2
-    monkeypatch.setattr(Replayed, "_has_room", lambda _: False)
-    replays.clear()
-    plain = MODELS[name]().fit(flow, **options)
-    assert not replays
-    np.testing.assert_allclose(replayed.learning_curve.training_loss, plain.learning_curve.training_loss, rtol=2e-3)
-    assert replayed.error(flow) == pytest.approx(plain.error(flow), rel=2e-3)
-
-
 @pytest.mark.parametrize("name", MODELS)
 def test_a_gpu_learns_as_a_cpu_does(name, flow):
-    flow = flow if name == "paper" else flow[:, :, ::2, ::2]  # on a finer grid a CPU scores only some points
     on_gpu, on_cpu = (MODELS[name]().fit(flow, epochs=4, device=where, progress=False) for where in ("cuda", "cpu"))
     np.testing.assert_allclose(on_gpu.learning_curve.training_loss, on_cpu.learning_curve.training_loss, rtol=5e-3)
 
@@ -57,14 +33,3 @@ def test_a_saved_model_forecasts_alike_on_both(fitted, burgers, tmp_path):
     assert fitted.network.generator.P.is_cuda
     np.testing.assert_allclose(on_cpu.predict(burgers, [0.3, 900]), fitted.predict(burgers, [0.3, 900]), atol=1e-4)
     np.testing.assert_allclose(on_cpu.rollout(burgers, [0.3, 9]), fitted.rollout(burgers, [0.3, 9]), atol=1e-4)
-
-
-def test_a_callback_may_use_the_gpu_between_replays(flow):
-    other = MODELS["paper"]().fit(flow, epochs=1, progress=False)
-
-    def disturb(_):
-        other.fit(flow, epochs=3, progress=False).predict(flow[:, :, ::2], 2.5)
-        torch.cuda.empty_cache()
-
-    left, disturbed = (MODELS["recommended"]().fit(flow, epochs=4, progress=False, callback=c) for c in (None, disturb))
-    assert disturbed.error(flow) == pytest.approx(left.error(flow), rel=2e-3)

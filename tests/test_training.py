@@ -50,19 +50,21 @@ def test_a_sublattice_has_the_values_of_the_whole_grid(small, flow):
     torch.testing.assert_close(some, network.advance(state, t)[:, :, *points])
 
 
-@pytest.mark.parametrize("paper", [False, True])
-def test_a_step_reads_no_value_from_its_device(small, flow, paper, monkeypatch):
+@pytest.mark.parametrize("kind", ["paper", "short", "looking ahead"])
+def test_a_step_reads_no_value_from_its_device(small, flow, kind, monkeypatch):
     """Tensors on the meta device have no values, so reading one, or mixing in a tensor from the CPU, would raise."""
-    model = (lk.LGNKM.paper(3, 3, rank=6, modes=4) if paper else small(n_out=2)).fit(flow, epochs=1, progress=False)
+    paper = kind == "paper"
+    model = lk.LGNKM.paper(3, 3, rank=6, modes=4) if paper else small(n_out=2, look_ahead=kind == "looking ahead")
+    model.fit(flow, epochs=1, progress=False)
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # it does not know that device
     device, plan = torch.device("meta"), model.network.generator.plan()
     recipe = recipe_for(model.settings, model.grid, model.network, torch.device("cpu"))
     objective = Objective(model.network.to(device), recipe, np.ones((40, 40, 1), bool), Workers(device))
-    draw = Draw(
-        *torch.tensor([[0, 2], [1, 2], [0, 1]], device=device), points=() if paper else (slice(1, None, 2),) * 2
-    )
+    draw = Draw(start=0, leads=[1, 3], points=() if paper else (slice(1, None, 2),) * 2, shift=2)
     for norms in plan, (500.0, 500.0, 0.0):  # by series, then by squaring
         objective(torch.empty(2, 6, 40, 40, 1, device=device), draw, 0.5, norms).backward()
+    if ahead := model.network.look_ahead:
+        objective.stepping_loss(ahead, torch.empty(2, 6, 40, 40, 1, device=device), 1, 0.5).backward()
     assert all(weights.grad.is_meta for weights in model.network.parameters())
 
 
@@ -91,3 +93,18 @@ def test_the_pretrained_turbulent_model_forecasts_fresh_flows():
     assert np.square(model.rollout(fields[:1, :10], 200)).mean() < 100
     with pytest.raises(ValueError, match="navier_stokes-1e-4-paper"):
         lk.pretrained("../model")
+
+
+def test_two_halves_of_a_batch_learn_as_the_whole_does(flow):
+    def curve(threads):
+        torch.set_num_threads(threads)
+        model = lk.LGNKM.paper(3, 3, rank=6, modes=4, batch_size=5)  # the last batch has one window
+        return model.fit(flow, epochs=3, validation=0, device="cpu", progress=False).learning_curve.training_loss
+
+    before = torch.get_num_threads()
+    try:
+        whole, halved, again = curve(1), curve(2), curve(2)
+    finally:
+        torch.set_num_threads(before)
+    np.testing.assert_allclose(halved, whole, rtol=1e-5)
+    assert halved.equals(again)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Chunks', 'matching', 'lead_times', 'Encoded', 'forecast_error']
 
-# %% ../../nbs/api/analysis/forecast.ipynb #a4ca5e7c
+# %% ../../nbs/api/analysis/forecast.ipynb #ae8dcbc8
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,7 +19,7 @@ from ..data.windows import Windows, cut
 from ..model.losses import relative_error
 from ..model.rollout import roll_out
 from ..training.design import check_memory, resolved_modes
-from ..training.sampling import at_once, frame_size, how_many, pieces, read, read_scaled
+from ..training.sampling import frame_size, how_many, pieces, read, read_scaled
 from ..training.storage import Fitted
 
 # %% ../../nbs/api/analysis/forecast.ipynb #937ef4d8
@@ -50,7 +50,7 @@ def lead_times(t: Any) -> np.ndarray:
         raise ValueError(f"Expected t to be one or more finite lead times of at least 0, but got {t!r:.200}.")
     return times.astype(float)
 
-# %% ../../nbs/api/analysis/forecast.ipynb #79c5f0f9
+# %% ../../nbs/api/analysis/forecast.ipynb #586382e9
 _MOST_REMEMBERED = 64
 Chunks = Iterator[tuple[Any, Tensor]]  # positions among the lead times, and the scaled forecasts there
 
@@ -61,7 +61,7 @@ class Encoded:
     def __init__(self, fitted: Fitted, history: xr.DataArray, *, keep: bool = True) -> None:
         self.fitted, self.data, n_in = fitted, matching(fitted, history), fitted.settings.n_in
         last = Windows(np.arange(len(self.data)), self.data.lengths - n_in, n_in)
-        self.pieces = pieces(last, how_many(self.data, 1, at_once(fitted.network, 2**15)))
+        self.pieces = pieces(last, how_many(self.data, 1, 2**15))
         with torch.no_grad():
             self.states = [fitted.network.encode(self._history(index)) for index in range(len(self.pieces) * keep)]
         self.plan, self.at_frames = fitted.network.generator.plan(), dict[tuple[int, float], Tensor]()
@@ -81,7 +81,7 @@ class Encoded:
 
     def _direct(self, index: int, leads: Tensor) -> Chunks:
         network = self.fitted.network
-        size = max(1, at_once(network, 2**19) // (len(self.pieces[index]) * frame_size(self.data)))
+        size = max(1, 2**19 // (len(self.pieces[index]) * frame_size(self.data)))
         state = self.states[index] if self.states else network.encode(self._history(index))
         for some in (slice(first, first + size) for first in range(0, len(leads), size)):
             moved = self._moved(index, state.coefficients, leads[None, some])
@@ -132,13 +132,13 @@ class Encoded:
         units = {name: value for name, value in data.fields.attrs.items() if name in ("units", "long_name")}
         return data.as_given(values, coordinates, {**units, "horizon": horizon})
 
-# %% ../../nbs/api/analysis/forecast.ipynb #29d9f9c3
+# %% ../../nbs/api/analysis/forecast.ipynb #375d6b3f
 @torch.no_grad()
 def forecast_error(fitted: Fitted, fields: xr.DataArray, *, persistence: bool = False) -> float:
     """The mean relative L2 error of the `n_out` frames after each trajectory's first `n_in`."""
     data, network, n_in, n_out = matching(fitted, fields), fitted.network, fitted.settings.n_in, fitted.settings.n_out
     errors = []
-    for piece in pieces(cut(data, n_in + n_out, first_only=True), how_many(data, n_out, at_once(network, 2**18))):
+    for piece in pieces(cut(data, n_in + n_out, first_only=True), how_many(data, n_out, 2**18)):
         frames = read(data, piece).to(network.scaling.spread.device)
         frames = frames.to(torch.promote_types(frames.dtype, torch.float64))
         forecast, truth = frames[:, n_in - 1 : n_in], frames[:, n_in:]

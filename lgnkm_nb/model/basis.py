@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['most_modes', 'Basis']
 
-# %% ../../nbs/api/model/basis.ipynb #e8223944
+# %% ../../nbs/api/model/basis.ipynb #adc21eda
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import product
-from typing import Any
 
 import numpy as np
 import torch
@@ -35,7 +35,8 @@ def _waves(numbers: tuple[int, ...], size: int, boundary: str, nodes: bool) -> t
     wave = np.cos(phase) if boundary == "no_flux" else np.sin(phase)
     return np.where(number == 0, 1, math.sqrt(2)) * wave, weights
 
-# %% ../../nbs/api/model/basis.ipynb #c903d441
+# %% ../../nbs/api/model/basis.ipynb #7d2269a1
+@lru_cache(maxsize=64)
 def _matrices(
     numbers: tuple[int, ...],
     size: int,
@@ -50,7 +51,8 @@ def _matrices(
     blocks = np.array([[waves.real, waves.imag], [-waves.imag, waves.real]])[:, :parts].transpose(2, 0, 1, 3)
     blocks[abs(blocks) < 1e-12] = 0
     analysis, synthesis = (blocks * weights).reshape(-1, parts * size), blocks.reshape(-1, parts * size).T.copy()
-    return torch.tensor(analysis, dtype=dtype, device=device), torch.tensor(synthesis, dtype=dtype, device=device)
+    with torch.inference_mode(False):  # cached tensors must stay usable for training
+        return torch.tensor(analysis, dtype=dtype, device=device), torch.tensor(synthesis, dtype=dtype, device=device)
 
 
 def _product(matrix: Tensor, values: Tensor, rest: int) -> Tensor:
@@ -77,13 +79,15 @@ def _multiplicity(travelling: np.ndarray, selection: str) -> np.ndarray:
     first_nonzero = np.take_along_axis(travelling, (travelling != 0).argmax(1)[:, None], 1)[:, 0]
     return 1.0 + np.sign(first_nonzero)
 
-# %% ../../nbs/api/model/basis.ipynb #ab0215c8
+# %% ../../nbs/api/model/basis.ipynb #29760c82
+@lru_cache(maxsize=64)
 def _resampler(size: int, new: int, boundary: str, nodes: bool, dtype: torch.dtype, device: torch.device) -> Tensor:
     numbers = _numbers(most_modes(min(size, new), boundary, nodes), boundary, "all", halved=False)
     (waves, weights), (new_waves, _) = (_waves(numbers, points, boundary, nodes) for points in (size, new))
-    return torch.tensor((new_waves.T @ waves.conj() * weights).real, dtype=dtype, device=device)
+    with torch.inference_mode(False):
+        return torch.tensor((new_waves.T @ waves.conj() * weights).real, dtype=dtype, device=device)
 
-# %% ../../nbs/api/model/basis.ipynb #711c8487
+# %% ../../nbs/api/model/basis.ipynb #58a2da79
 class Basis(nn.Module):
     """The retained wavevectors, and the transforms between fields and their coefficients.
 
@@ -120,7 +124,6 @@ class Basis(nn.Module):
         for name, values in dict(numbers=numbers, multiplicity=multiplicity.astype(int), is_real=is_real).items():
             self.register_buffer(name, torch.tensor(values[listed]), persistent=False)
         self.register_buffer("listed", torch.tensor(listed), persistent=False)
-        self._made: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
         return len(self.listed)
@@ -130,17 +133,10 @@ class Basis(nn.Module):
         turns = [2.0 if boundary == "periodic" else 1.0 for boundary in self.boundaries]
         return self.numbers.cpu().numpy() * np.pi * np.array(turns) / np.array(extents)
 
-    def _kept(self, make: Callable[..., Any], *arguments: Hashable) -> Any:
-        """Matrices are made once and never dropped, since a CUDA graph may hold their addresses."""
-        if (key := (make.__name__, *arguments)) not in self._made:
-            with torch.inference_mode(False):  # they must stay usable for training
-                self._made[key] = make(*arguments)
-        return self._made[key]
-
     def _axis(self, axis: int, size: int, like: Tensor) -> tuple[Tensor, Tensor]:
         parts = 2 if axis or self.is_complex else 1
         kind = self.boundaries[axis], self.nodes[axis]
-        return self._kept(_matrices, self.bands[axis], size, *kind, parts, like.dtype, like.device)
+        return _matrices(self.bands[axis], size, *kind, parts, like.dtype, like.device)
 
     def analyse_parts(self, field: Tensor) -> Tensor:
         """The coefficients as real and imaginary parts, (..., wavevector, 2, channel), which any precision can hold."""
@@ -196,7 +192,6 @@ class Basis(nn.Module):
         for axis, (size, new) in enumerate(zip(field.shape[first:-1], shape), first):
             if size != new:
                 kind = self.boundaries[axis - first], self.nodes[axis - first]
-                matrix = self._kept(_resampler, size, new, *kind, field.dtype, field.device)
-                rest = field.shape[axis + 1 :]
+                matrix, rest = _resampler(size, new, *kind, field.dtype, field.device), field.shape[axis + 1 :]
                 field = _product(matrix, field, rest.numel()).reshape(*field.shape[:axis], new, *rest)
         return field

@@ -109,7 +109,7 @@ class _Segments:
     def at(self, powers: Tensor, fractions: Tensor, which: Tensor | slice) -> Tensor:
         return _taylor(powers, fractions) * torch.exp(fractions.T[:, None, :, None] * self.centre[which])
 
-# %% ../../nbs/api/model/exponential.ipynb #b87b9234
+# %% ../../nbs/api/model/exponential.ipynb #166154a0
 def _by_series(segments: _Segments, which: Tensor | slice, vectors: Tensor, whole: Tensor, fractions: Tensor) -> Tensor:
     """March the vectors from segment to segment, and read off each lead time in the one that holds it."""
     if segments.count == 1:
@@ -117,7 +117,7 @@ def _by_series(segments: _Segments, which: Tensor | slice, vectors: Tensor, whol
     result = vectors.new_zeros(whole.shape[1], *vectors.shape)
     for index in range(int(segments.count)):
         powers, inside = segments.powers(vectors, which), whole == index
-        leads = inside.any(0).nonzero()[:, 0] if inside.is_cpu else torch.arange(len(result), device=inside.device)
+        leads = inside.any(0).nonzero()[:, 0]
         if len(leads):
             leads, inside = (part.to(vectors.device, non_blocking=True) for part in (leads, inside))
             values = segments.at(powers, fractions[:, leads], which) * inside.T[leads, None, :, None]
@@ -135,7 +135,7 @@ def _segment_matrices(segments: _Segments) -> Tensor:
         matrices = torch.baddbmm(identity, small, matrices, alpha=1 / order)
     return torch.linalg.matrix_power(matrices, 16) * segments.centre.exp()[:, None, None]
 
-# %% ../../nbs/api/model/exponential.ipynb #2b77f7f9
+# %% ../../nbs/api/model/exponential.ipynb #d261a0ff
 def _by_squaring(
     segments: _Segments, which: Tensor | slice, vectors: Tensor, whole: Tensor, fractions: Tensor
 ) -> Tensor:
@@ -153,22 +153,22 @@ def _by_squaring(
         entries = _as_real(matrices.detach())
         torch.ops.aten.hardshrink.out(entries, negligible, out=entries)  # subnormal numbers are very slow
         odd = (whole / 2.0**digit).floor() % 2 == 1
-        if not odd.is_cpu or odd.any():
+        if odd.any():
             result = torch.where(odd.to(result.device, non_blocking=True), result @ matrices[which], result)
     result = torch.complex(*result.chunk(2, 1)) if splits else result
     return result.reshape(n_wavevectors, n_leads, batch, rank).permute(1, 3, 2, 0)
 
-# %% ../../nbs/api/model/exponential.ipynb #d3f30a24
+# %% ../../nbs/api/model/exponential.ipynb #467eb6d7
 def _series_is_cheaper(segments: _Segments, vectors: Tensor, n_leads: int) -> bool:
     """Compare rough operation counts, in which each call to torch has a fixed price."""
-    rank, call = len(vectors), 1e6 if vectors.is_cpu else 3e7
+    rank, call = len(vectors), 1e6
     term = 2 * vectors.numel() * (rank + 24) + call
     matrix = _as_real(segments.diagonal).numel() * rank * (rank + 24) + call
     digits = math.log2(segments.count)
     squaring = segments.n_terms * term + 10 * matrix + digits * 2 * (matrix + n_leads * term)
     return segments.count * segments.n_terms * term <= squaring
 
-# %% ../../nbs/api/model/exponential.ipynb #53b31f6a
+# %% ../../nbs/api/model/exponential.ipynb #68f5b1fb
 def apply_exponential(
     coupling: Tensor,
     diagonal: Tensor,
@@ -176,25 +176,22 @@ def apply_exponential(
     t: Tensor,
     which: Tensor | slice = slice(None),
     plan: Plan | None = None,
-    horizon: float | None = None,
 ) -> Tensor:
     """exp(t·(coupling + diag(diagonal[which[k]]))) · vectors[:, k], shaped (batch, lead, wavevector, rank).
 
     `coupling` is real (rank, rank), `diagonal` real or complex (generator, rank), `vectors` (batch, wavevector, rank)
-    and `t` (batch or 1, lead). `which` lets wavevectors share a generator. Given a `plan`, this never waits for a GPU,
-    if `t` is on the CPU or comes with a `horizon` that bounds it.
+    and `t` (batch or 1, lead). `which` lets wavevectors share a generator. Given a `plan`, and `t` on the CPU, this
+    never waits for a GPU.
     """
-    if horizon is None or t.is_cpu:
-        t = t.cpu()
-        earliest, horizon = (float(value) for value in t.detach().aminmax())
-        if not 0 <= earliest <= horizon < math.inf:
-            raise ValueError(f"Lead times must be finite and at least 0, but they run from {earliest} to {horizon}.")
+    earliest, horizon = (float(value) for value in t.detach().aminmax())
+    if not 0 <= earliest <= horizon < math.inf:
+        raise ValueError(f"Lead times must be finite and at least 0, but they run from {earliest} to {horizon}.")
     dtype = torch.promote_types(vectors.dtype, diagonal.dtype)
     centred_norm, norm, tolerance = plan or make_plan(coupling, diagonal)
     if horizon * norm > 2000:  # rounding grows with ‖L‖t, and would show in single precision
         coupling, diagonal = coupling.double(), diagonal.to(torch.promote_types(diagonal.dtype, torch.float64))
     segments = _Segments(coupling, diagonal, horizon, centred_norm, tolerance)
-    position = t.double() / segments.length
+    position = t.to("cpu", torch.float64) / segments.length
     whole = position.detach().floor()
     columns = vectors.permute(2, 0, 1).to(torch.promote_types(dtype, diagonal.dtype))
     route = _by_series if _series_is_cheaper(segments, columns, t.shape[1]) else _by_squaring

@@ -28,7 +28,7 @@ def _squared_wavenumbers(basis: Basis, extents: Sequence[float] | None) -> np.nd
     wavevectors = basis.wavevectors(extents)
     return (wavevectors**2).sum(1) / (abs(wavevectors).max() or 1.0) ** 2
 
-# %% ../../nbs/api/model/generator.ipynb #6a3ef1f7
+# %% ../../nbs/api/model/generator.ipynb #c86ec6e0
 class Generator(nn.Module):
     """One rank × rank generator at each wavevector of `basis`, or a single one where there is no basis.
 
@@ -122,20 +122,15 @@ class Generator(nn.Module):
         n = self.uncoupled
         return make_plan(self.coupling()[n:, n:], self.diagonals()[:, n:], tolerance)
 
-    def forward(
-        self, latent: Tensor, t: Tensor | float, plan: Plan | None = None, horizon: float | None = None
-    ) -> Tensor:
-        return propagate(self, latent, t, plan, horizon)
+    def forward(self, latent: Tensor, t: Tensor | float, plan: Plan | None = None) -> Tensor:
+        return propagate(self, latent, t, plan)
 
-# %% ../../nbs/api/model/generator.ipynb #aa0ca173
-def propagate(
-    generator: Generator, latent: Tensor, t: Tensor | float, plan: Plan | None = None, horizon: float | None = None
-) -> Tensor:
+# %% ../../nbs/api/model/generator.ipynb #bd1c7e75
+def propagate(generator: Generator, latent: Tensor, t: Tensor | float, plan: Plan | None = None) -> Tensor:
     """exp(tL)·latent, for `latent` shaped (batch, wavevector, rank), or (batch, rank) where there is no grid.
 
     A number, or a `t` shaped (batch,), gives a result shaped like `latent`. A `t` shaped (batch or 1, lead) adds a
-    lead axis after the batch. A real vector with no grid stays real. `plan` and `horizon` are those of
-    `apply_exponential`.
+    lead axis after the batch. A real vector with no grid stays real.
     """
     times = torch.as_tensor(t, dtype=torch.float64)
     vectors = latent[:, None] if latent.ndim == 2 else latent
@@ -149,9 +144,7 @@ def propagate(
     if generator.kind == "free" and not latent.is_complex() and not generator.travels.any():
         diagonals = diagonals.real
     n, which = generator.uncoupled, generator.which
-    result = apply_exponential(
-        generator.coupling()[n:, n:], diagonals[:, n:], vectors[..., n:], leads, which, plan, horizon
-    )
+    result = apply_exponential(generator.coupling()[n:, n:], diagonals[:, n:], vectors[..., n:], leads, which, plan)
     if n:  # these need no series, however stiff they are
         factors = torch.exp(leads.to(latent.device, non_blocking=True)[..., None, None] * diagonals[which, :n])
         result = torch.cat([factors.to(result.dtype) * vectors[:, None, :, :n], result], -1)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from .encoder import Encoder
 from .scaling import frame_sizes, overshoot
 
-# %% ../../nbs/api/model/look_ahead.ipynb #858c1242
+# %% ../../nbs/api/model/look_ahead.ipynb #39424f98
 class LookAhead(nn.Module):
     """Takes `n_steps` of `stride` frames each, from real histories (batch, frame, *grid, channel).
 
@@ -41,11 +41,9 @@ class LookAhead(nn.Module):
         halfway = self.halfway(recent)
         return torch.cat([halfway, self.halfway(torch.cat([(recent[:, :-1] + recent[:, 1:]) / 2, halfway], 1))], 1)
 
-    def runs(self, frames: Tensor, lasts: Tensor, after: int = 0) -> Tensor:
-        """For each window of `frames` and each of the `lasts`, the coarse frames up to it and so many steps `after`."""
-        span = self.stride * torch.arange(1 - self.stepper.n_in, after + 1, device=frames.device)
-        runs = self.coarse(frames.index_select(1, (lasts[:, None] + span).flatten()))
-        return runs.unflatten(1, (len(lasts), -1)).flatten(0, 1)
+    def run(self, frames: Tensor, last: int, after: int = 0) -> Tensor:
+        """Coarse copies of the `frames` that a step from the `last` reads, and of so many steps `after` it."""
+        return self.coarse(frames[:, last - self.reach : last + after * self.stride + 1 : self.stride])
 
     @torch.no_grad()
     def forward(self, history: Tensor, largest: Tensor) -> Tensor:

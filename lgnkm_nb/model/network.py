@@ -73,10 +73,10 @@ def from_pairs(values: Tensor, is_complex: bool) -> Tensor:
 
 _LATENT_VALUES = 2**21  # decoded at a time on a CPU: larger blocks would be fresh, slow memory at every step
 
-# %% ../../nbs/api/model/network.ipynb #49b0f0a0
+# %% ../../nbs/api/model/network.ipynb #8951622f
 def _joined(anchored: Tensor, decoded: Tensor, beyond: Tensor, largest: Tensor) -> Tensor:
     """The sum of the two parts, at lead times that are so many horizons `beyond` the trained one."""
-    if beyond.is_cpu and not (beyond > 0).any():
+    if not (beyond > 0).any():
         return anchored + decoded
     excess = overshoot(anchored + decoded, largest)
     return anchored + decoded * excess ** (-8 * beyond.clamp(0, 1e3).to(excess).view_as(excess))

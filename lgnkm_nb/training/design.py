@@ -89,12 +89,11 @@ def _has_bfloat16(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()
 
-# %% ../../nbs/api/training/design.ipynb #66184ed6
+# %% ../../nbs/api/training/design.ipynb #c37757b8
 def recipe_for(settings: Settings, grid: Grid, network: Network, device: torch.device) -> Recipe:
     has_sharp = network.anchors is None or bool(network.anchors.emphasis.any())
     interval = 1 if is_small(grid) else 3 if has_sharp else 10
     strides = tuple(max(1, size // least) for size, least in zip(grid.shape, network.architecture.resolution))
-    strides = strides if device.type == "cpu" else ()  # a CUDA graph needs the same points at every step
     mixed = settings.mixed_precision
     mixed = not is_small(grid) and _has_bfloat16(device) if mixed is None else mixed
     rate, consistency = settings.learning_rate, settings.consistency

@@ -23,7 +23,7 @@ def orthogonalised(matrices: Tensor) -> Tensor:
         product, gram = product @ factor, factor @ gram @ factor
     return matrices @ product
 
-# %% ../../nbs/api/training/muon.ipynb #11951cc1
+# %% ../../nbs/api/training/muon.ipynb #0298b03e
 class Muon(torch.optim.Optimizer):
     """Each group holds tall matrices of one shape. An update is as large as AdamW's at the same rate."""
 
@@ -40,5 +40,5 @@ class Muon(torch.optim.Optimizer):
             if not (state := self.state[matrices[0]]):
                 state["average"] = torch.zeros_like(gradients)
             updates = orthogonalised(gradients.lerp(state["average"].lerp_(gradients, 1 - momentum), momentum))
-            torch._foreach_mul_(matrices, 1 - rate * group["weight_decay"])
-            torch._foreach_sub_(matrices, (0.2 * updates.shape[1] ** 0.5 * rate * updates).unbind())
+            for matrix, update in zip(matrices, updates):
+                matrix.mul_(1 - rate * group["weight_decay"]).sub_(update, alpha=0.2 * rate * len(matrix) ** 0.5)

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Draw', 'Recipe', 'Objective']
 
-# %% ../../nbs/api/training/objective.ipynb #583299cb
+# %% ../../nbs/api/training/objective.ipynb #e01d5ace
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -22,16 +23,17 @@ from ..model.network import Network, from_pairs, to_pairs
 from .muon import Muon
 from .workers import Workers
 
-# %% ../../nbs/api/training/objective.ipynb #a70c1e83
+# %% ../../nbs/api/training/objective.ipynb #7ebee40d
 class Draw(NamedTuple):
     """What one step looks at. The decoder sees only a few lead times and points, which saves most of its cost."""
 
-    firsts: Tensor  # the frame of the window at which the history starts and, to check consistency, a later one
-    leads: Tensor  # in frames
-    steps: Tensor  # the lead times from which the look-ahead is to take one step
+    start: int  # the frame of the window at which the history starts
+    leads: list[int]  # in frames
     points: tuple[slice, ...]
+    shift: int  # how many frames ahead it checks consistency, or 0 if it does not
+    steps: Sequence[int] = ()  # the lead times from which the look-ahead is to take one step
 
-# %% ../../nbs/api/training/objective.ipynb #5ea763d7
+# %% ../../nbs/api/training/objective.ipynb #bf19b56b
 @dataclass(frozen=True)
 class Recipe:
     batch_size: int
@@ -64,8 +66,7 @@ class Recipe:
             leads = rng.integers(edges[:-1], edges[1:]).tolist()
         points = tuple(slice(int(rng.integers(stride)), None, stride) for stride in self.strides)
         is_due = self.consistency and step % self.consistency_interval == 0
-        firsts = [start, start + int(rng.integers(1, n_out + 1))] if is_due else [start]
-        return Draw(torch.tensor(firsts), torch.tensor(leads), torch.tensor(steps), points)
+        return Draw(start, leads, points, int(rng.integers(1, n_out + 1)) if is_due else 0, steps.tolist())
 
     def optimisers(self, network: Network) -> list[torch.optim.Optimizer]:
         """Each group's `share` of the learning rate is set here, and the rate itself at every step."""
@@ -93,7 +94,7 @@ class Recipe:
         matrices = [dict(params=kind, share=0.7) for kind in kinds.values()]
         return [adam, Muon(matrices, weight_decay=0.05, momentum=0.9)] if matrices else [adam]
 
-# %% ../../nbs/api/training/objective.ipynb #736d7c82
+# %% ../../nbs/api/training/objective.ipynb #6d618cfa
 class Objective:
     """The mean loss of scaled windows (batch, n_in + n_out, *grid, channel), over those of all the workers."""
 
@@ -108,42 +109,45 @@ class Objective:
     def _mean(self, values: Tensor, portion: float) -> Tensor:
         return self.workers.total(portion * values.sum(0))
 
-    def stepping_loss(self, ahead: LookAhead, frames: Tensor, lead: Tensor, portion: float) -> Tensor:
+    def stepping_loss(self, ahead: LookAhead, frames: Tensor, lead: int, portion: float) -> Tensor:
         """The look-ahead's own loss: the error of one step from the true frames at a `lead` time."""
-        runs = ahead.runs(to_pairs(frames), self.network.architecture.n_in - 1 + lead, after=1)
+        run = ahead.run(to_pairs(frames), self.network.architecture.n_in - 1 + lead, after=1)
         with torch.autocast(frames.device.type, torch.bfloat16, self.recipe.mixed):
-            return self._mean(relative_error(ahead.step(runs[:, :-1])[:, 1], runs[:, -1], floor=0.05), portion)
+            return self._mean(relative_error(ahead.step(run[:, :-1])[:, 1], run[:, -1], floor=0.05), portion)
 
     @torch.no_grad()
-    def _halfway(self, ahead: LookAhead, frames: Tensor, leads: Tensor) -> Tensor:
+    def _halfway(self, ahead: LookAhead, frames: Tensor, leads: list[int]) -> Tensor:
         """The look-ahead's fields half a frame after the true ones at `leads`. They stand in for the truth there."""
         design = self.network.architecture
-        halfway = ahead.halfway(ahead.runs(to_pairs(frames), design.n_in - 1 + leads))
+        runs = torch.stack([ahead.run(to_pairs(frames), design.n_in - 1 + lead) for lead in leads], 1)
+        halfway = ahead.halfway(runs.flatten(0, 1))
         fields = self.network.basis.resample(halfway[:, 0], frames.shape[2:-1]).unflatten(0, (len(frames), -1))
         return from_pairs(fields, design.is_complex) * (1 if self.mask is None else self.mask)
 
     def __call__(self, frames: Tensor, draw: Draw, portion: float, plan: Plan | None = None) -> Tensor:
         """`portion` is one window's part in the mean. Given the generator's `plan`, this never waits for a GPU."""
         network, n_in, batch = self.network, self.network.architecture.n_in, len(frames)
-        (firsts, leads, _, points), mixed = draw, self.recipe.mixed
+        (start, leads, points, shift, _), mixed = draw, self.recipe.mixed
+        frames = frames[:, start:]
 
         mean = partial(self._mean, portion=portion)
-        truth = frames[:, :, *points].index_select(1, firsts[0] + n_in - 1 + leads)
-        histories = frames.index_select(1, (firsts[:, None] + torch.arange(n_in, device=frames.device)).flatten())
+        truth = torch.stack([frames[:, n_in - 1 + lead][:, *points] for lead in leads], 1)
+        histories = [frames[:, first : first + n_in] for first in sorted({0, shift})]
         is_fused = self.recipe.paper and frames.is_cpu and self.mask is None and not (mixed or frames.is_complex())
-        coefficients, remainder = network.encode(torch.cat(histories.split(n_in, 1)), mixed, whole=is_fused)
+        coefficients, remainder = network.encode(torch.cat(histories), mixed, whole=is_fused)
+        times: list[float] = [*leads]
         if network.look_ahead and network.look_ahead.stride == 1:
-            halfway = self._halfway(network.look_ahead, frames, leads)
-            leads, truth = torch.cat([leads, leads + 0.5]), torch.cat([truth, halfway[:, :, *points]], 1)
-        t, n_leads = torch.cat([leads, firsts.diff()])[None], len(leads)
-        moved = network.generator(coefficients[:batch], t, plan, network.architecture.n_out + 0.5)
+            times += [lead + 0.5 for lead in leads]
+            truth = torch.cat([truth, self._halfway(network.look_ahead, frames, leads)[:, :, *points]], 1)
+        t, n_leads = torch.tensor([times + [shift] * bool(shift)]), len(times)
+        moved = network.generator(coefficients[:batch], t, plan)
         if is_fused:
             changes = moved[:, :n_leads] - coefficients[:batch, None]
             losses = network.error_sizes(changes, remainder[:batch], truth) / sample_sizes(truth)
         else:
             forecast = network.decode(moved[:, :n_leads], remainder[:batch], t[:, :n_leads], points, mixed)
             losses = self.forecast_loss(forecast, truth, points)
-        if len(firsts) == 1:
+        if not shift:
             return mean(losses)
         estimate, later = moved[:, -1], coefficients[batch:]
         loss = mean(losses + self.recipe.consistency * relative_error(estimate, later, floor=1e-4))

@@ -21,7 +21,7 @@ from .halves import Halves
 from .objective import Draw, Objective
 from .sampling import scaled
 
-# %% ../../nbs/api/training/step.ipynb #da4c806f
+# %% ../../nbs/api/training/step.ipynb #9844f252
 class Step:
     """Holds the optimisers. It takes `frames` in the data's units, and gives the loss, or NaN for a bad gradient."""
 
@@ -39,7 +39,7 @@ class Step:
         with warnings.catch_warnings():  # the first optimiser imports libraries that add warning filters
             self.optimisers = self.objective.recipe.optimisers(self.network)
 
-    def _descend(self, loss_of: Callable[[Tensor], Tensor], frames: Tensor, rate: Tensor) -> Tensor:
+    def _descend(self, loss_of: Callable[[Tensor], Tensor], frames: Tensor, rate: float) -> Tensor:
         """Move the weights that this loss depends on."""
 
         def backward(some: Tensor) -> Tensor:
@@ -51,30 +51,18 @@ class Step:
         moved = [weights for weights in self.network.parameters() if weights.grad is not None]
         self.objective.workers.add_up([cast(Tensor, weights.grad) for weights in moved])
         norm = torch.nn.utils.clip_grad_norm_(moved, 1.0, foreach=True)
-        is_recorded = loss.is_cuda and torch.cuda.is_current_stream_capturing()
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
-                group.update(lr=rate * group["share"], capturable=is_recorded)
+                group["lr"] = rate * group["share"]
             optimiser.step()
         return loss + 0 * norm
 
-    def __call__(
-        self,
-        frames: Tensor,
-        rate: Tensor,
-        portion: float,
-        plan: Plan | None,
-        firsts: Tensor,
-        leads: Tensor,
-        steps: Tensor,
-        points: tuple[slice, ...],
-    ) -> Tensor:
+    def __call__(self, frames: Tensor, draw: Draw, portion: float, plan: Plan | None, rate: float) -> Tensor:
         frames, losses = scaled(self.data, frames, self.network.scaling), []
         if (ahead := self.network.look_ahead) and ahead.stepper.lift.weight.requires_grad:
-            for lead in steps[:, None]:
+            for lead in draw.steps:
                 stepping = partial(self.objective.stepping_loss, ahead, lead=lead, portion=portion)
                 losses.append(self._descend(stepping, frames, rate))
-        draw = Draw(firsts, leads, steps, points)
         loss = self._descend(partial(self.objective, draw=draw, portion=portion, plan=plan), frames, rate)
         self.network.constrain()
         return loss + 0 * sum(losses)  # NaN if any of those is

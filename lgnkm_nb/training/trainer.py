@@ -5,15 +5,12 @@
 # %% auto #0
 __all__ = ['CHECK_INTERVALS', 'Progress', 'Trainer']
 
-# %% ../../nbs/api/training/trainer.ipynb #68e3367d
+# %% ../../nbs/api/training/trainer.ipynb #9ceaf66f
 import math
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 import numpy as np
 import torch
-from .replay import Replayed
-from .step import Step
 from torch import Tensor
 
 from ..data.trajectories import Trajectories
@@ -22,7 +19,8 @@ from ..model.exponential import Plan
 from ..model.losses import relative_error
 from .design import recipe_for
 from .objective import Objective
-from .sampling import at_once, how_many, pieces, read, read_scaled, sample
+from .sampling import how_many, pieces, read, read_scaled, sample
+from .step import Step
 from .storage import Fitted, filed_under, section
 from .symmetries import Augmentation, Symmetry
 from .workers import Workers
@@ -45,20 +43,14 @@ class Progress:
 _MOST_SETBACKS = 8
 CHECK_INTERVALS = {"cpu": 1, "cuda": 16}  # in steps: reading a number from a GPU leaves it idle
 
-# %% ../../nbs/api/training/trainer.ipynb #1b38f54e
-def _coarse(plan: Plan) -> Plan:
-    """Bounds that seldom change, since each new one needs a new CUDA graph."""
-    centred, whole = (2.0 ** math.ceil(math.log2(max(norm, 0.25))) for norm in plan[:2])
-    return centred, whole, plan[2]
-
-
+# %% ../../nbs/api/training/trainer.ipynb #7e34de72
 @torch.no_grad()
 def _summed_scores(objective: Objective, data: Trajectories, windows: Windows) -> np.ndarray:
     """The forecast loss and the relative L2 error, each summed over `windows`."""
     network, totals = objective.network, np.zeros(2)
     n_in, leads = network.architecture.n_in, torch.arange(1, network.architecture.n_out + 1)[None]
     mask = 1 if objective.mask is None else objective.mask
-    for piece in pieces(windows, how_many(data, windows.n_frames, at_once(network, 2**18))):
+    for piece in pieces(windows, how_many(data, windows.n_frames, 2**18)):
         frames = read_scaled(data, piece, network.scaling)
         forecast, truth = network(frames[:, :n_in], leads), frames[:, n_in:]
         wide = torch.promote_types(frames.dtype, torch.float64)
@@ -82,7 +74,7 @@ def _restore(optimisers: list[torch.optim.Optimizer], tensors: dict[str, Tensor]
         states = {index: section(tensors, f"optimiser{number}/{index}") for index in indices}
         optimiser.load_state_dict(dict(state={i: state for i, state in states.items() if state}, param_groups=groups))
 
-# %% ../../nbs/api/training/trainer.ipynb #4f66be67
+# %% ../../nbs/api/training/trainer.ipynb #16e2578a
 class Trainer:
     def __init__(
         self, fitted: Fitted, data: Trajectories, windows: Windows, held_out: Windows, seed: int, workers: Workers
@@ -96,13 +88,8 @@ class Trainer:
         self.unread_losses: list[Tensor] = []
         self.objective = Objective(self.network, self.recipe, data.mask, workers)
         self.learn = Step(self.objective, data)
-        self.take = self._taking()
         self.network.constrain()  # the start may be kept as the best, so it must be within bounds too
         self.progress, self.best = Progress(), self._weights()
-
-    def _taking(self) -> Callable[..., Tensor]:
-        device = self.workers.device
-        return Replayed(self.learn, device, self.workers.count == 1) if device.type == "cuda" else self.learn
 
     def _weights(self) -> dict[str, Tensor]:
         return {name: tensor.clone() for name, tensor in self.network.state_dict().items()}
@@ -117,8 +104,8 @@ class Trainer:
         frames = self.augment(read(self.data, share if len(share) else batch[:1]), rng)
         portion = bool(len(share)) / len(batch)  # a worker with no share must still join in the sums
         draw = self.recipe.draw(self.fitted.settings.n_out, progress.step, rng)
-        rate = torch.tensor(self.recipe.rate(fraction, progress.step) / 4**progress.setbacks)
-        self.unread_losses.append(self.take(frames, rate, portion, progress.plan, *draw))
+        rate = self.recipe.rate(fraction, progress.step) / 4**progress.setbacks
+        self.unread_losses.append(self.learn(frames, draw, portion, progress.plan, rate))
         progress.step, progress.batch = progress.step + 1, progress.batch + 1
 
     def _read_losses(self) -> None:
@@ -133,8 +120,7 @@ class Trainer:
         self._read_losses()
         if not self.progress.is_finite:
             self._set_back("its loss or gradient was not finite")
-        plan = self.network.generator.plan(1e-3 * self.recipe.mixed)  # bfloat16 is no finer than that
-        self.progress.plan = _coarse(plan) if self.workers.device.type == "cuda" else plan
+        self.progress.plan = self.network.generator.plan(1e-3 * self.recipe.mixed)  # bfloat16 is no finer than that
 
     @property
     def has_diverged(self) -> bool:
@@ -144,7 +130,6 @@ class Trainer:
     def _set_back(self, reason: str) -> None:
         self.network.load_state_dict(self.best)
         self.learn.forget()
-        self.take = self._taking()
         self.progress.setbacks, self.progress.is_finite = self.progress.setbacks + 1, True
         if self.has_diverged:
             raise FloatingPointError(
