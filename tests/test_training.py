@@ -87,7 +87,7 @@ def test_rank_256_trains(small, burgers):
 def test_the_pretrained_turbulent_model_forecasts_fresh_flows():
     model = lk.pretrained("navier_stokes-1e-5")
     fields = lk.simulate("navier_stokes", viscosity=1e-5, n_trajectories=6, n_frames=20, seed=77, progress=False)
-    assert model.provenance["test_error"] <= 0.19 and model.error(fields) < 0.25
+    assert model.provenance["test_error"] <= 0.14 and model.error(fields) < 0.16
     far = model.predict(fields[:, :10], np.arange(12, 60, 4))
     assert np.square(far).mean(["x", "y"]).max() < 2 * np.square(fields).mean(["x", "y"]).max()
     assert np.square(model.rollout(fields[:1, :10], 200)).mean() < 100
