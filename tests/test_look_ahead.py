@@ -80,3 +80,9 @@ def test_freezing_the_encoder_freezes_it(looking, burgers):
 def test_the_paper_preset_refuses_it():
     with pytest.raises(ValueError, match="does not look ahead"):
         lk.LGNKM.paper(look_ahead=True)
+
+
+def test_it_learns_in_mixed_precision_as_in_single(looking, burgers):
+    models = [looking(mixed_precision=choice).fit(burgers, epochs=3, progress=False) for choice in (False, True)]
+    single, mixed = (float(model.learning_curve.training_loss[-1]) for model in models)
+    assert single != mixed and mixed == pytest.approx(single, rel=0.05)

@@ -12,14 +12,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
-# %% ../../nbs/api/model/warp.ipynb #9b3fd7ca
+# %% ../../nbs/api/model/warp.ipynb #e04b4904
 def warp(field: Tensor, shifts: Tensor, boundaries: Sequence[str]) -> Tensor:
     """`field` (*grid, batch, channel) at each point plus its `shifts` (*grid, batch, axis), in lengths of the domain.
 
     It interpolates linearly. Periodic axes wrap around, and past a wall the field keeps its last value.
     """
-    values, places = field.movedim((-2, -1), (0, 1)), list[Tensor]()
-    for axis, (boundary, shift) in enumerate(zip(boundaries, shifts.to(field.dtype).movedim(-2, 0).unbind(-1))):
+    precise = torch.promote_types(field.dtype, torch.float32)  # bfloat16 would round a place to a quarter of a cell
+    values, places = field.movedim((-2, -1), (0, 1)).to(precise), list[Tensor]()
+    for axis, (boundary, shift) in enumerate(zip(boundaries, shifts.to(precise).movedim(-2, 0).unbind(-1))):
         size = field.shape[axis]
         own = torch.arange(size, device=field.device).view(-1, *[1] * (len(boundaries) - axis - 1))
         place = own + size * shift
@@ -30,4 +31,4 @@ def warp(field: Tensor, shifts: Tensor, boundaries: Sequence[str]) -> Tensor:
         values, places = values[:, :, None], [places[0][:, None]] * 2
     grid = torch.stack(places, -1).nan_to_num()  # a NaN from a diverging step would crash the sampler's gradient
     moved = grid_sample(values, grid, padding_mode="border", align_corners=True)
-    return moved.movedim((0, 1), (-2, -1)).reshape(field.shape)
+    return moved.movedim((0, 1), (-2, -1)).reshape(field.shape).to(field.dtype)
