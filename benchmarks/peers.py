@@ -11,7 +11,7 @@ from torch import Tensor
 Forecaster = Callable[[Tensor], Tensor]  # from (trajectory, 10, x, y) to the same shape
 
 
-def fno(frames: Tensor, minutes: float, rate: float = 5e-3, batch: int = 2, width: int = 24) -> Forecaster:
+def fno(frames: Tensor, minutes: float, rate: float = 5e-3, batch: int = 4, width: int = 16) -> Forecaster:
     """neuraloperator's FNO. It predicts the next change from three frames, with our warm-up and decay of the rate."""
     from neuralop.models import FNO
 
