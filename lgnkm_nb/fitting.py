@@ -18,11 +18,13 @@ import torch
 import xarray as xr
 from torch import Tensor
 
+from .analysis.growth import lasting_share
 from .analysis.memory import forgets
 from .analysis.residuals import measure
 from .analysis.start import anchor, has_moved, measure_start
 from .data.trajectories import Trajectories
 from .data.windows import Windows, split
+from .model.network import Architecture, Network
 from .model.scaling import Scaling, frame_sizes
 from .training.checkpoints import Saver, read_checkpoint
 from lgnkm_nb.training.design import (
@@ -32,7 +34,7 @@ from lgnkm_nb.training.design import (
     check_size,
     choose_modes,
     covering_modes,
-    may_look_ahead,
+    is_small,
 )
 from .training.loop import Budget, train
 from .training.sampling import few, fitted_scaling, read_scaled
@@ -41,32 +43,49 @@ from .training.trainer import Trainer
 from .training.workers import Workers
 
 # %% ../nbs/api/fitting.ipynb #c48983c7
+def _looks_ahead(
+    settings: Settings, data: Trajectories, windows: Windows, design: Architecture, scaling: Scaling
+) -> bool:
+    """The choice for fields with no exact linear law. On a small grid, its calls to torch would use up the budget."""
+    is_open = settings.generator == "free" and not (settings.paper or settings.is_short or is_small(data.grid))
+    return is_open and forgets(data, windows, settings.n_in, design.basis(), scaling)
+
+
+def _judge_growth(network: Network, data: Trajectories, windows: Windows) -> None:
+    """Other generators model the approach to an equilibrium, but a look-ahead's only sums up the horizon."""
+    if network.look_ahead:
+        network.architecture = replace(network.architecture, lasting=lasting_share(data, windows, network.scaling))
+
+# %% ../nbs/api/fitting.ipynb #6d0e7cb5
 def _new(settings: Settings, data: Trajectories, windows: Windows, seed: int, device: torch.device) -> Fitted:
     """An untrained model, scaled to the training windows and started from them."""
-    grid = data.grid
-    modes, batch_size = choose_modes(grid, settings.modes or 3, settings.paper), settings.batch(grid)
-    check_size(architecture_for(settings, grid, modes), grid, min(batch_size, len(windows)), device)
-    scaling = Scaling(grid.n_channels, basis_of(grid, modes))
-    if not settings.paper:
-        scaling = fitted_scaling(data, windows, basis_of(grid, modes))
+    grid, start = data.grid, None
+
+    def designed(modes: tuple[int, ...], looks_ahead: bool = False) -> Architecture:
+        design = architecture_for(settings, grid, modes, looks_ahead)
+        check_size(design, grid, min(settings.batch(grid), len(windows)), device)
+        return design
+
+    design = designed(
+        choose_modes(grid, settings.modes or 3, settings.paper)
+    )  # too large is refused before any reading
+    basis = basis_of(grid, design.modes)
+    scaling = Scaling(grid.n_channels, basis) if settings.paper else fitted_scaling(data, windows, basis)
     runs = read_scaled(data, few(data, windows), scaling)
     scaling.largest.copy_(frame_sizes(runs, 2).max())
-    modes = modes if settings.modes else covering_modes(grid, runs.flatten(0, 1))
-    design, start = architecture_for(settings, grid, modes), None
-    check_size(design, grid, min(batch_size, len(windows)), device)
+    design = design if settings.modes else designed(covering_modes(grid, runs.flatten(0, 1)))
     if settings.generator == "free" and not settings.paper and design.rank > grid.n_channels:
         start = measure_start(design.basis(), runs, settings.n_in, room=design.rank - 1)
-    is_open = may_look_ahead(settings, grid) and not (start and start.is_measured)
-    looks_ahead = (
-        bool(settings.look_ahead) or is_open and forgets(data, windows, settings.n_in, design.basis(), scaling)
-    )
-    design = replace(architecture_for(settings, grid, modes, looks_ahead), branches=start.branches if start else 0)
-    network = build(design, seed)
+    is_open = settings.look_ahead is None and not (start and start.is_measured)
+    if settings.look_ahead or is_open and _looks_ahead(settings, data, windows, design, scaling):
+        design = designed(design.modes, looks_ahead=True)
+    network = build(replace(design, branches=start.branches if start else 0), seed)
     if start:
         anchor(network, start, fresh=True)
     network.scaling = scaling
     if not settings.paper:
         network.whiten(runs)
+    _judge_growth(network, data, windows)
     return Fitted(settings, grid, network)
 
 # %% ../nbs/api/fitting.ipynb #54ba4062
@@ -79,6 +98,7 @@ def _continued(previous: Fitted, data: Trajectories, windows: Windows, freeze: l
         start = measure_start(network.basis, runs, design.n_in, design.rank - 1, design.branches)
         if has_moved(network, start):
             anchor(network, start, fresh=False)
+    _judge_growth(network, data, windows)
     return fitted
 
 # %% ../nbs/api/fitting.ipynb #531baffa

@@ -54,7 +54,7 @@ def test_a_damaged_file_is_refused(path, damage):
 
 
 def test_a_later_version_asks_for_an_upgrade(path):
-    path.write_bytes(path.read_bytes().replace(b'"version":"3"', b'"version":"9"'))
+    path.write_bytes(path.read_bytes().replace(b'"version":"4"', b'"version":"9"'))
     with pytest.raises(ValueError, match="version 9.*Upgrade"):
         lk.load(path)
 

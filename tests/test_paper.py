@@ -31,7 +31,8 @@ def test_negative_wavevectors_evolve_only_if_asked(evolves):
     model = lk.LGNKM.paper(2, 2, modes=3, rank=4, negative_wavevectors=evolves)
     network = model.fit(fields, epochs=1, validation=0, progress=False).network.cpu().requires_grad_(False)
     state = network.encode(torch.tensor(fields.values[:, :2, ..., None], dtype=torch.float32))
-    far = network.basis.synthesise(network.generator(state.coefficients, 500.0), (9, 9)) + state.remainder
+    change = network.generator(state.coefficients, 500.0) - state.coefficients
+    far = network.basis.synthesise(change, (9, 9)) + state.remainder
     waves = torch.fft.fft2(far, dim=(1, 2)).abs()
     assert waves[:, 1, 2].max() < 1e-4 and (waves[:, -1, 2].max() < 1e-4) == evolves
 

@@ -1,5 +1,7 @@
 """Properties of the generator and its exponential, for arbitrary weights."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ from scipy.linalg import expm
 import lgnkm_nb as lk
 from lgnkm_nb.model import exponential
 from lgnkm_nb.model.generator import KINDS
+from lgnkm_nb.model.orbit import Orbit
 
 seeds, scales = st.integers(0, 2**20), st.sampled_from([0.01, 1.0, 30.0])
 times = st.sampled_from([0.0, 1e-3, 0.7, 3.0, 41.5, 1000.0])
@@ -55,6 +58,17 @@ def test_propagation_agrees_with_scipy(kind, seed, scale, t, dtype):
     exact = (expm(leads[..., None, None, None] * matrices) @ latent.numpy()[:, None, ..., None])[..., 0]
     tolerance = (1e-4 if dtype == torch.float32 else 1e-9) * max(abs(exact).max(), latent.abs().max())
     np.testing.assert_allclose(generator(latent, torch.tensor(leads)), exact, rtol=0, atol=tolerance)
+
+
+@given(st.sampled_from(KINDS), seeds, scales, st.lists(times | st.floats(0, 300), min_size=2, max_size=5))
+def test_an_orbit_agrees_with_scipy_whatever_was_asked_before(kind, seed, scale, leads):
+    generator, latent = arbitrary(kind, seed, scale, dtype=torch.float32)
+    orbit, matrices = Orbit(generator, latent), generator.matrices().numpy().astype(complex)
+    for t in (min(t, 2 / scale) if kind == "unconstrained" else t for t in leads):
+        exact, lead = (expm(t * matrices) @ latent.numpy()[..., None])[..., 0], torch.tensor([[t]], dtype=torch.float64)
+        tolerance = 1e-4 * max(abs(exact).max(), latent.abs().max())
+        np.testing.assert_allclose(orbit(lead)[:, 0], exact, rtol=0, atol=tolerance)
+        assert orbit(lead).equal(Orbit(copy.deepcopy(generator), latent)(lead))
 
 
 @pytest.fixture(params=[True, False], ids=["series", "squaring"])

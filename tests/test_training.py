@@ -46,7 +46,7 @@ def test_a_sublattice_has_the_values_of_the_whole_grid(small, flow):
     network = small(modes=5).fit(flow, epochs=1, progress=False).network
     t, points = torch.tensor([[0.0, 1.5]]), (slice(1, None, 2), slice(2, None, 3))
     state = network.encode(torch.tensor(flow.values[:2, :3, ..., None], device=network.scaling.spread.device))
-    some = network.decode(network.generator(state.coefficients, t), state.remainder, t, points)
+    some = network.decode(state, network.generator(state.coefficients, t), t, points)
     torch.testing.assert_close(some, network.advance(state, t)[:, :, *points])
 
 

@@ -6,6 +6,7 @@
 __all__ = ['Chunks', 'matching', 'lead_times', 'Encoded', 'forecast_error']
 
 # %% ../../nbs/api/analysis/forecast.ipynb #ae8dcbc8
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,6 +18,8 @@ from torch import Tensor
 from ..data.trajectories import Trajectories
 from ..data.windows import Windows, cut
 from ..model.losses import relative_error
+from ..model.network import State
+from ..model.orbit import Orbit
 from ..model.rollout import roll_out
 from ..training.design import check_memory, resolved_modes
 from ..training.sampling import frame_size, how_many, pieces, read, read_scaled
@@ -51,7 +54,6 @@ def lead_times(t: Any) -> np.ndarray:
     return times.astype(float)
 
 # %% ../../nbs/api/analysis/forecast.ipynb #586382e9
-_MOST_REMEMBERED = 64
 Chunks = Iterator[tuple[Any, Tensor]]  # positions among the lead times, and the scaled forecasts there
 
 
@@ -62,12 +64,15 @@ class Encoded:
         self.fitted, self.data, n_in = fitted, matching(fitted, history), fitted.settings.n_in
         last = Windows(np.arange(len(self.data)), self.data.lengths - n_in, n_in)
         self.pieces = pieces(last, how_many(self.data, 1, 2**15))
-        with torch.no_grad():
-            self.states = [fitted.network.encode(self._history(index)) for index in range(len(self.pieces) * keep)]
-        self.plan, self.at_frames = fitted.network.generator.plan(), dict[tuple[int, float], Tensor]()
+        self.kept = [self._encoded(index) for index in range(len(self.pieces) * keep)]
 
     def _history(self, index: int) -> Tensor:
         return read_scaled(self.data, self.pieces[index], self.fitted.network.scaling)
+
+    @torch.inference_mode()
+    def _encoded(self, index: int) -> tuple[State, Orbit]:
+        state = self.fitted.network.encode(self._history(index))
+        return state, Orbit(self.fitted.network.generator, state.coefficients)
 
     def at(self, t: Any = None) -> xr.DataArray:
         """The forecast at lead times `t`, by one matrix exponential."""
@@ -80,37 +85,22 @@ class Encoded:
         return self._gather(t, lambda index, leads: roll_out(network, self._history(index), leads, mask))
 
     def _direct(self, index: int, leads: Tensor) -> Chunks:
-        network = self.fitted.network
         size = max(1, 2**19 // (len(self.pieces[index]) * frame_size(self.data)))
-        state = self.states[index] if self.states else network.encode(self._history(index))
+        state, orbit = self.kept[index] if self.kept else self._encoded(index)
         for some in (slice(first, first + size) for first in range(0, len(leads), size)):
-            moved = self._moved(index, state.coefficients, leads[None, some])
-            yield some, network.decode(moved, state.remainder, leads[None, some])
+            t = leads[None, some]
+            yield some, self.fitted.network.decode(state, orbit(t), t)
 
-    def _moved(self, index: int, coefficients: Tensor, t: Tensor) -> Tensor:
-        generator = self.fitted.network.generator
-        if t.numel() > 1 or float(t) <= 1:
-            return generator(coefficients, t, self.plan)
-        frame, rest = divmod(float(t), 1)
-        if (index, frame) not in self.at_frames:
-            if len(self.at_frames) >= _MOST_REMEMBERED:
-                self.at_frames.clear()
-            self.at_frames[index, frame] = generator(coefficients, frame, self.plan)
-        moved = self.at_frames[index, frame]
-        return (generator(moved, rest, self.plan) if rest else moved)[:, None]
-
-    @torch.no_grad()
+    @torch.inference_mode()
     def _gather(self, t: Any, forecasts: Callable[[int, Tensor], Chunks]) -> xr.DataArray:
         data, dt, scaling = self.data, self.fitted.grid.dt, self.fitted.network.scaling
         times = dt * np.arange(1.0, self.fitted.settings.n_out + 1) if t is None else lead_times(t)
         shape, dtype = (len(data), len(times), *data.grid.shape, data.grid.n_channels), data.fields.dtype
-        check_memory(
-            np.prod(shape, dtype=float) * dtype.itemsize, f"A forecast shaped {shape}", "Ask for less at a time."
-        )
+        check_memory(math.prod(shape) * dtype.itemsize, f"A forecast shaped {shape}", "Ask for less at a time.")
         values = torch.from_numpy(np.empty(shape, dtype))
         for index, piece in enumerate(self.pieces):
             rows = slice(piece.trajectory[0], piece.trajectory[-1] + 1)
-            for some, forecast in forecasts(index, torch.tensor(times / dt)):
+            for some, forecast in forecasts(index, torch.from_numpy(times / dt)):
                 values[rows, some] = scaling.restore(forecast, values.dtype).cpu()
         return self._labelled(values.numpy(), times)
 
@@ -126,14 +116,14 @@ class Encoded:
         values = np.moveaxis(values, -1, 2) if data.grid.channels else values[..., 0]
         horizon = self.fitted.settings.n_out * grid.dt
         coordinates = dict(
-            lead=xr.Variable("lead", times, {"units": grid.time_units}),
-            beyond_horizon=xr.Variable("lead", times > horizon * (1 + 1e-6)),
+            lead=xr.Variable("lead", times, {"units": grid.time_units}, fastpath=True),
+            beyond_horizon=xr.Variable("lead", times > horizon * (1 + 1e-6), fastpath=True),
         )
         units = {name: value for name, value in data.fields.attrs.items() if name in ("units", "long_name")}
         return data.as_given(values, coordinates, {**units, "horizon": horizon})
 
 # %% ../../nbs/api/analysis/forecast.ipynb #375d6b3f
-@torch.no_grad()
+@torch.inference_mode()
 def forecast_error(fitted: Fitted, fields: xr.DataArray, *, persistence: bool = False) -> float:
     """The mean relative L2 error of the `n_out` frames after each trajectory's first `n_in`."""
     data, network, n_in, n_out = matching(fitted, fields), fitted.network, fitted.settings.n_in, fitted.settings.n_out

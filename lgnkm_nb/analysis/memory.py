@@ -8,6 +8,7 @@ __all__ = ['explained', 'forgets']
 # %% ../../nbs/api/analysis/memory.ipynb #34495adb
 import numpy as np
 
+from .regression import covariance, diagonal, gram, solve, unexplained
 from .start import series_of
 from ..data.trajectories import Trajectories
 from ..data.windows import Windows
@@ -18,9 +19,15 @@ from ..training.sampling import pieces, read_scaled, sample
 # %% ../../nbs/api/analysis/memory.ipynb #4ca50d78
 def explained(past: np.ndarray, later: np.ndarray) -> float:
     """The share of `later`'s variance that is linear in `past`, less chance. Each is (wavevector, sample, term)."""
-    past, later = (part - part.mean(1, keepdims=True) for part in (past, later))
-    misses, n = later - past @ (np.linalg.pinv(past, rtol=1e-6) @ later), past.shape[1] - 1
-    return 1 - float((abs(misses) ** 2).sum() / ((abs(later) ** 2).sum() + 1e-200)) * n / (n - past.shape[2])
+    (_, n_samples, n_past), targets = past.shape, slice(later.shape[2])
+    spread, regressors = (
+        covariance(gram((later[:, :, None], [0]), (past[:, :, None], [0])))[0],
+        targets.stop + np.arange(n_past),
+    )
+    missed = diagonal(unexplained(spread, targets, regressors, solve(spread, targets, regressors, regressors))).sum()
+    return 1 - float(missed / (diagonal(spread)[:, targets].sum() + 1e-200)) * (n_samples - 1) / (
+        n_samples - 1 - n_past
+    )
 
 # %% ../../nbs/api/analysis/memory.ipynb #fe9473e9
 def forgets(data: Trajectories, windows: Windows, n_in: int, basis: Basis, scaling: Scaling) -> bool:

@@ -26,7 +26,7 @@ def _response(network: Network, shape: tuple[int, ...], wavevector: int, vector:
     nudges = torch.zeros(1, 4, len(network.basis), design.rank, dtype=torch.complex64, device=device)
     nudges[0, :, wavevector] = torch.tensor(_NUDGE * np.outer([1, -1, -1j, 1j], vector))
     rest = at_rest(network, shape)
-    values = (network.decode(nudges, rest.remainder, torch.zeros(1, 4))[0] * network.scaling.spread).cpu().numpy()
+    values = (network.decode(rest, nudges, torch.zeros(1, 4))[0] * network.scaling.spread).cpu().numpy()
     mode = (values[0] - values[1] + 1j * (values[2] - values[3])) / (2 * _NUDGE * (1 + design.is_complex))
     # An eigenvector's phase is arbitrary. This one makes the strongest channel a cosine.
     gains = sensitivity(network, rest).cpu().numpy() @ vector

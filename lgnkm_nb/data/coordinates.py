@@ -41,9 +41,10 @@ def check_even(values: np.ndarray, name: str) -> None:
         raise ValueError(f"Expected finite numbers as the {name} coordinate, got {values[:4]}... {remedy}")
     if len(values) < 2:
         return
-    step, steps = span(values, 1), np.diff(values.astype(float))
-    offset = np.abs(np.cumsum(steps - steps.mean())).max()
+    step, places = span(values, 1), values.astype(float)
+    offset = abs(places - places[0] - (places[-1] - places[0]) / (len(values) - 1) * np.arange(len(values))).max()
     if step == 0 or offset > 0.01 * abs(step) + min(rounding(values), 0.25 * abs(step)):
+        steps = np.diff(places)
         usual = np.sort(steps)[(len(steps) - 1) // 2]
         i = int(np.abs(steps - usual).argmax())
         raise ValueError(

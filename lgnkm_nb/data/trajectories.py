@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .dimensions import SPACE, roles
-from .fields import as_fields, grid_of
+from .callers_layout import CallersLayout
+from .fields import as_fields, conventional_grid
 from .grid import Grid
 from .lazy import is_lazy, reader_of
 from .matching import check_match
@@ -56,7 +56,7 @@ def _adapted(given: xr.DataArray, fields: xr.DataArray, own_grid: Grid, grid: Gr
     """`fields`, with what the `given` ones leave open taken from a model's `grid`."""
     options = dict[str, Any]()
     for own, axis in zip(own_grid.axes, grid.axes):
-        if fields[own.name].attrs.get("inferred") and own.boundary + own.centering != axis.boundary + axis.centering:
+        if own.boundary + own.centering != axis.boundary + axis.centering and fields[own.name].attrs.get("inferred"):
             options.setdefault("boundary", {})[own.name] = axis.boundary
             options.setdefault("centering", {})[own.name] = axis.centering
     if grid.is_complex and not own_grid.is_complex and np.iscomplexobj(given):
@@ -67,33 +67,6 @@ def _adapted(given: xr.DataArray, fields: xr.DataArray, own_grid: Grid, grid: Gr
     if own_names != names and sorted(own_names) == sorted(names):
         fields = fields.isel(channel=[own_names.index(name) for name in names])
     return fields
-
-# %% ../../nbs/api/data/trajectories.ipynb #fcebc2b7
-_Layout = tuple[dict[int, Any], list[int], list[Any], xr.Coordinates]
-
-
-def _layout_of(given: xr.DataArray, fields: xr.DataArray) -> _Layout:
-    """What to pick along axes of `fields`, and then the order, names and coordinates of the `given` ones."""
-    names, picks = roles(given), dict[Any, Any]()
-    for dim, role in names.items():
-        if role in SPACE and dim in given.coords and given[dim].values[0] > given[dim].values[-1]:
-            picks[role] = slice(None, None, -1)
-        if role == "channel" and dim in given.coords:
-            picks[role] = fields.indexes[role].get_indexer(given[dim].values.astype(str))
-    if "trajectory" not in names.values():
-        picks["trajectory"] = 0
-    frame = fields.coords.to_dataset().drop_dims("time").isel(picks, drop=True, missing_dims="ignore")
-    for dim in (dim for dim, role in names.items() if role == "channel" and dim in given.coords):
-        frame = frame.assign_coords(channel=given[dim].values)
-    renamed = {role: dim for dim, role in names.items() if role not in (dim, "time")}
-    kept = [role for role in fields.dims if role != "trajectory" or role not in picks]
-    wanted = [*(role for role in kept if role not in names.values()), *names.values()]
-    return (
-        {axis: picks[role] for axis, role in enumerate(fields.dims) if role in picks},
-        [kept.index(role) for role in wanted],
-        ["lead" if role == "time" else renamed.get(str(role), role) for role in wanted],
-        frame.rename({role: dim for role, dim in renamed.items() if role in frame.dims}).coords,
-    )
 
 # %% ../../nbs/api/data/trajectories.ipynb #b6c535dd
 class Trajectories:
@@ -108,9 +81,9 @@ class Trajectories:
         self._given = fields if isinstance(fields, xr.DataArray) else self.fields
 
     def _use(self, fields: xr.DataArray) -> None:
-        self.fields, self.grid = fields, grid_of(fields)
+        self.fields, self.grid = fields, conventional_grid(fields)
         self._streams = is_lazy(fields) and fields.nbytes > RESIDENT_BYTES
-        self._values: Any = fields.variable if self._streams else fields.variable.compute().values
+        self._values: Any = fields.variable if self._streams else fields.variable.values
         self._read: Callable = reader_of(fields.variable) if self._streams else self._values.__getitem__
         self.lengths = np.full(len(self), fields.sizes["time"])
         self.mask: np.ndarray | None = None
@@ -181,28 +154,12 @@ class Trajectories:
         `fields`, `grid` and `mask`, and returns self.
         """
         if (fields := _adapted(self._given, self.fields, self.grid, grid)) is not self.fields:
-            check_match(grid_of(fields), grid, has_time_step=False)
+            check_match(conventional_grid(fields), grid, has_time_step=False)
             self._use(fields)
         check_match(self.grid, grid, has_time_step=fields.sizes["time"] > 1)
         return self
 
-    def as_given(self, values: np.ndarray, leads: dict[str, xr.Variable], attrs: dict[str, Any]) -> xr.DataArray:
-        """`values`, which have the dimensions of `fields` but `lead` for `time`, laid out as the caller's were.
-
-        They get their names, order, direction and coordinates, so that they line up with them, and then `leads`.
-        """
-        picks, order, dims, coordinates = self._layout
-        for axis, pick in reversed(picks.items()):
-            values = values[(slice(None),) * axis + (pick,)]
-        variables, indexes = dict[Any, xr.Variable](leads), dict[Any, xr.Index](coordinates.xindexes)
-        if "lead" in leads:
-            indexes["lead"] = index = xr.indexes.PandasIndex(leads["lead"].values, "lead")
-            variables |= index.create_variables({"lead": leads["lead"]})
-        variables |= {name: variable.copy(deep=False) for name, variable in coordinates.variables.items()}
-        # The usual constructor would check all these again, which takes as long as a forecast.
-        variable = xr.Variable(dims, values.transpose(order), attrs, fastpath=True)
-        return xr.DataArray(variable, variables, name=self.fields.name, indexes=indexes, fastpath=True)
-
     @cached_property
-    def _layout(self) -> _Layout:
-        return _layout_of(self._given, self.fields)
+    def as_given(self) -> CallersLayout:
+        """Call it to lay a result out as the caller's fields were."""
+        return CallersLayout(self._given, self.fields)

@@ -15,6 +15,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .dense import dense
+
 # %% ../../nbs/api/model/basis.ipynb #2bebb423
 def most_modes(size: int, boundary: str = "periodic", nodes: bool = False) -> int:
     """How many modes an axis of `size` points resolves. The Nyquist mode has no sign, and is left out."""
@@ -55,11 +57,19 @@ def _matrices(
         return torch.tensor(analysis, dtype=dtype, device=device), torch.tensor(synthesis, dtype=dtype, device=device)
 
 
+def _parts(coefficients: Tensor) -> Tensor:
+    return torch.stack([coefficients.real, coefficients.imag], -2)
+
+
 def _product(matrix: Tensor, values: Tensor, rest: int) -> Tensor:
     values = values.reshape(-1, matrix.shape[1], rest)
     if rest < 4:  # one product and a copy beat many that are this thin
         return (values.mT.reshape(-1, matrix.shape[1]) @ matrix.T).view(len(values), rest, -1).mT
-    return matrix @ values.squeeze(0) if len(values) == 1 else torch.bmm(matrix.expand(len(values), -1, -1), values)
+    return (
+        dense(matrix, values.squeeze(0).T)
+        if len(values) == 1
+        else torch.bmm(matrix.expand(len(values), -1, -1), values)
+    )
 
 # %% ../../nbs/api/model/basis.ipynb #09286497
 def _numbers(modes: int, boundary: str, selection: str, halved: bool) -> tuple[int, ...]:
@@ -166,7 +176,7 @@ class Basis(nn.Module):
 
     def lines(self, coefficients: Tensor, shape: Sequence[int]) -> tuple[Tensor, Tensor]:
         """Two factors of a real field. Their product is (frame, first axis, the other axes and the channels)."""
-        values, made = self._synthesised(torch.stack([coefficients.real, coefficients.imag], -2), shape, (), 1)
+        values, made = self._synthesised(_parts(coefficients), shape, (), 1)
         return self._axis(0, shape[0], values)[1], values.reshape(len(coefficients), -1, made.numel())
 
     def synthesise_parts(self, values: Tensor, shape: Sequence[int], points: Sequence[slice] = ()) -> Tensor:
@@ -184,7 +194,7 @@ class Basis(nn.Module):
 
     def synthesise(self, coefficients: Tensor, shape: Sequence[int], points: Sequence[slice] = ()) -> Tensor:
         """The field with these coefficients, on any grid `shape` that resolves them, or at some `points` of it."""
-        return self.synthesise_parts(torch.stack([coefficients.real, coefficients.imag], -2), shape, points)
+        return self.synthesise_parts(_parts(coefficients), shape, points)
 
     def resample(self, field: Tensor, shape: Sequence[int]) -> Tensor:
         """A real `field` on another grid, with all the waves that both resolve."""

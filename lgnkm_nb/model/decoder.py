@@ -8,7 +8,8 @@ __all__ = ['CACHED_VALUES', 'Decoder']
 # %% ../../nbs/api/model/decoder.ipynb #25114e42
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu
+
+from .dense import dense
 
 # %% ../../nbs/api/model/decoder.ipynb #20cffa44
 CACHED_VALUES = 2**19
@@ -23,10 +24,13 @@ class Decoder(nn.Module):
 
     def forward(self, latent: Tensor) -> Tensor:
         if torch.is_grad_enabled() or not latent.is_cpu or torch.is_autocast_enabled("cpu"):
-            return self.second(gelu(self.first(latent)))
+            return self._decoded(latent)
         pieces = latent.reshape(-1, latent.shape[-1]).split(max(1, CACHED_VALUES // self.first.out_features))
-        values = [self.second(torch.ops.aten.gelu_(self.first(piece))) for piece in pieces]
-        return torch.cat(values).view(*latent.shape[:-1], -1)
+        return torch.cat([self._decoded(piece) for piece in pieces]).view(*latent.shape[:-1], -1)
+
+    def _decoded(self, latent: Tensor) -> Tensor:
+        hidden = dense(latent, self.first.weight, self.first.bias, activated=True)
+        return dense(hidden, self.second.weight, self.second.bias)
 
     def mean_jacobian(self, latent: Tensor) -> Tensor:
         """The derivative of the values by the latent channels, (channels, rank), averaged over all points."""

@@ -7,13 +7,14 @@ __all__ = ['Encoder']
 
 # %% ../../nbs/api/model/encoder.ipynb #0a351bab
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, layer_norm, linear
 
 from .basis import Basis
+from .dense import dense
 from .warp import warp
 
 # %% ../../nbs/api/model/encoder.ipynb #b9a9def4
@@ -33,7 +34,8 @@ class _FourierBlock(nn.Module):
         self.pointwise = nn.Linear(width, width)
 
     def forward(self, field: Tensor, basis: Basis) -> Tensor:
-        return gelu(self.pointwise(field) + _convolve(field, self.spectral, basis))
+        local = dense(field, self.pointwise.weight, self.pointwise.bias)
+        return gelu(local.add_(_convolve(field, self.spectral, basis)))
 
 # %% ../../nbs/api/model/encoder.ipynb #482b868c
 _N_SHARED = 16
@@ -60,7 +62,7 @@ class _ProductBlock(nn.Module):
         filtered = _convolve(field, spectral.unflatten(-1, (width, width)), basis)
         field = self._carried(field, filtered, basis) + filtered
         normalised = layer_norm(field, (width,), eps=0.1)
-        return field + linear(gelu(linear(normalised, *gate)) * linear(normalised, *value), *out)
+        return field + dense(dense(normalised, *gate, activated=True) * dense(normalised, *value), *out)
 
     def _carried(self, field: Tensor, filtered: Tensor, basis: Basis) -> Tensor:
         return field
@@ -78,6 +80,13 @@ class _WarpBlock(_ProductBlock):
         shifts = 0.03 * linear(filtered, self.displacement, self.drift).view(*shape, -1, len(shape))
         moved = warp(carried.reshape(*shifts.shape[:-1], -1), shifts, basis.boundaries)
         return torch.cat([moved.reshape(carried.shape), rest], -1)
+
+# %% ../../nbs/api/model/encoder.ipynb #2a57a85b
+@lru_cache(maxsize=4)
+@torch.inference_mode(False)  # cached tensors must stay usable for training
+def _positions(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
+    lines = [torch.linspace(0, 1, size, dtype=dtype, device=device) for size in shape]
+    return torch.stack(torch.meshgrid(*lines, indexing="ij"), -1)[..., None, :]
 
 # %% ../../nbs/api/model/encoder.ipynb #7b5e9e1d
 class Encoder(nn.Module):
@@ -131,9 +140,8 @@ class Encoder(nn.Module):
             features = features if self.paper else features @ self.whitening
         if not self.paper:
             return self.lift(features) + self.basis.synthesise_parts(0.03 * self.position, shape)[..., None, :]
-        lines = [torch.linspace(0, 1, size, dtype=history.dtype, device=history.device) for size in shape]
-        positions = torch.stack(torch.meshgrid(*lines, indexing="ij"), -1)[..., None, :]
-        return self.lift(torch.cat([features, positions.expand(*shape, len(history), -1)], -1))
+        positions = _positions(tuple(shape), history.dtype, history.device).expand(*shape, len(history), -1)
+        return dense(torch.cat([features, positions], -1), self.lift.weight, self.lift.bias)
 
     def forward(self, history: Tensor) -> Tensor:
         found = (*history.shape[1:2], history.ndim - 3, history.shape[-1])
@@ -143,4 +151,4 @@ class Encoder(nn.Module):
         field = self._lifted(history)
         for block in self.blocks:
             field = block(field, self.basis)
-        return self.project(field).movedim(-2, 0).contiguous()
+        return dense(field, self.project.weight, self.project.bias).movedim(-2, 0).contiguous()

@@ -15,6 +15,7 @@ from torch.nn.functional import gelu
 
 from .basis import Basis
 from .decoder import CACHED_VALUES, Decoder
+from .dense import dense
 
 # %% ../../nbs/api/model/fused_error.ipynb #18c281ef
 def _pieces(n_frames: int, n_rows: int, row_values: int) -> list[tuple[slice, slice]]:
@@ -33,16 +34,17 @@ class _Scorer:
         self.to_first = first.new_zeros(first.T.shape)  # transposed, which is the faster product
         self.to_bias, self.to_second, self.misses = torch.zeros_like(bias), torch.zeros_like(second), list[Tensor]()
 
-    def add(self, latent: Tensor, target: Tensor) -> None:
-        """Score (point, rank) against (point, channel), and overwrite `latent` with half the gradient by it."""
-        hidden = torch.addmm(self.bias, latent, self.first.T)
+    @torch.inference_mode()
+    def add(self, latent: Tensor, target: Tensor) -> Tensor:
+        """Score (point, rank) against (point, channel), and give half the gradient by `latent`."""
+        hidden = dense(latent, self.first, self.bias)
         spare = gelu(hidden)
         self.misses.append(miss := torch.addmm(self.offset - target, spare, self.second.T))
         self.to_second.addmm_(miss.T, spare)
         torch.ops.aten.gelu_backward.grad_input(torch.mm(miss, self.second, out=spare), hidden, grad_input=spare)
-        self.to_first.addmm_(latent.T, spare)
+        self.to_first += dense(latent.T, spare.T)
         self.to_bias += spare.sum(0)
-        torch.mm(spare, self.first, out=latent)
+        return dense(spare, self.first.T)
 
 # %% ../../nbs/api/model/fused_error.ipynb #6af10a7b
 class _SquaredError(torch.autograd.Function):
@@ -53,9 +55,9 @@ class _SquaredError(torch.autograd.Function):
         for frames, rows in _pieces(len(lines), len(waves), rest.shape[1] // rank * width):
             some = waves[rows].expand(len(lines[frames]), -1, -1)
             latent = torch.baddbmm(rest[rows], some, lines[frames])
-            scorer.add(latent.view(-1, rank), target[frames, rows].flatten(0, -2))
-            to_lines[frames].baddbmm_(some.mT, latent, beta=int(rows.start > 0))
-            to_rest[rows].add_(latent.sum(0) if len(latent) > 1 else latent[0])
+            to_latent = scorer.add(latent.view(-1, rank), target[frames, rows].flatten(0, -2)).view_as(latent)
+            to_lines[frames].baddbmm_(some.mT, to_latent, beta=int(rows.start > 0))
+            to_rest[rows].add_(to_latent.sum(0) if len(latent) > 1 else to_latent[0])
         misses = torch.cat(scorer.misses)
         ctx.halves = to_lines, to_rest, scorer.to_first.T, scorer.to_bias, scorer.to_second, misses.sum(0)
         return misses.square().sum()

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .encoder import Encoder
-from .scaling import frame_sizes, overshoot
+from .scaling import covering_radius, overshoot
 
 # %% ../../nbs/api/model/look_ahead.ipynb #39424f98
 class LookAhead(nn.Module):
@@ -49,7 +49,7 @@ class LookAhead(nn.Module):
     def forward(self, history: Tensor, largest: Tensor) -> Tensor:
         """The coarse history, then every half step. None is over twice the `largest` frame, or the history's."""
         frames = [self.coarse(history)]
-        radius = 2 * frame_sizes(frames[0], 2).amax(1, keepdim=True).clamp(min=largest)
+        radius = covering_radius(frames[0], largest)
         recent = frames[0][:, -1 - self.reach :: self.stride]
         for left in range(self.n_halves, 0, -2):
             following = self.step(recent) if left > 1 else self.halfway(recent)

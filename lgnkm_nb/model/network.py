@@ -27,7 +27,7 @@ from .scaling import Scaling, overshoot
 # %% ../../nbs/api/model/network.ipynb #824a604d
 @dataclass(frozen=True)
 class Architecture:
-    """Everything that fixes the shapes of a network's weights."""
+    """Everything that defines a network, apart from its weights."""
 
     n_in: int
     n_out: int
@@ -49,6 +49,7 @@ class Architecture:
     warps: int = 0  # in each of those blocks
     negative_wavevectors: bool = False  # whether they evolve in the paper's model, as they always do in ours
     ahead: int = 0  # frames that the encoder looks ahead
+    lasting: float = 1.0  # the share of the forecast that is left far beyond the horizon
 
     def basis(self) -> Basis:
         selection = "corner" if self.paper and not self.negative_wavevectors else "all"
@@ -59,7 +60,7 @@ class State(NamedTuple):
     """An encoded history, from which any lead time can be decoded."""
 
     coefficients: Tensor  # (batch, wavevector, rank), measured from the mean field
-    remainder: Tensor  # (batch, *grid, rank) in the paper's model, and otherwise (batch, *grid, 2 · channels)
+    remainder: Tensor  # (batch, *grid, 2 · channels) or, in the paper's model, all of z: (batch, *grid, rank)
 
 # %% ../../nbs/api/model/network.ipynb #4c435ca1
 def to_pairs(values: Tensor) -> Tensor:
@@ -79,7 +80,14 @@ def _joined(anchored: Tensor, decoded: Tensor, beyond: Tensor, largest: Tensor) 
     if not (beyond > 0).any():
         return anchored + decoded
     excess = overshoot(anchored + decoded, largest)
-    return anchored + decoded * excess ** (-8 * beyond.clamp(0, 1e3).to(excess).view_as(excess))
+    return anchored + decoded * excess ** (-8 * beyond.clamp(0, 1e3).to(excess).view(*beyond.shape, *excess.shape[2:]))
+
+
+def _faded(values: Tensor, beyond: Tensor, lasting: float) -> Tensor:
+    if lasting == 1:
+        return values
+    shares = lasting + (1 - lasting) * torch.cos(beyond.clamp(0, 2) * math.pi / 4).square()
+    return values * shares.to(values, non_blocking=True).view(*shares.shape, *[1] * (values.ndim - 2))
 
 
 def _with_fine_scales(values: Tensor, remainder: Tensor, t: Tensor, log_fading: Tensor) -> Tensor:
@@ -172,8 +180,8 @@ class Network(nn.Module):
         real, imaginary = (0.03 * self.mean).unbind(-1)  # small steps, since thousands of them add up in the field
         return torch.complex(real, imaginary * ~self.basis.is_real[:, None])
 
-    def encode(self, history: Tensor, mixed: bool = False, whole: bool = False) -> State:
-        """Encode (batch, n_in, *grid, channels). With `whole`, the paper's remainder is the whole latent field."""
+    def encode(self, history: Tensor, mixed: bool = False) -> State:
+        """Encode (batch, n_in, *grid, channels)."""
         design, shape = self.architecture, history.shape[2:-1]
         with torch.autocast(history.device.type, torch.bfloat16, mixed):
             seen = to_pairs(history)
@@ -181,7 +189,7 @@ class Network(nn.Module):
         latent = from_pairs(latent, design.is_complex)
         coefficients = self.basis.analyse(latent)
         if design.paper:
-            return State(coefficients, latent if whole else latent - self.basis.synthesise(coefficients, shape))
+            return State(coefficients, latent)
         coefficients, coarse_change = coefficients.split([design.rank, design.channels], -1)
         change = self.basis.resample(to_pairs(latent[..., design.rank :]), shape)
         frames = self.basis.analyse(history.movedim(1, -2).flatten(-2))
@@ -202,33 +210,38 @@ class Network(nn.Module):
         shape, remainder = remainder.shape[1:-1], remainder[:, None, *points]
         with torch.autocast(remainder.device.type, torch.bfloat16, mixed):
             latent = self.basis.synthesise(coefficients, shape, points)
-            values = self.decoder(to_pairs(latent + remainder if self.architecture.paper else latent))
+            values = self.decoder(to_pairs(latent.add_(remainder) if self.architecture.paper else latent))
         values = from_pairs(values, self.architecture.is_complex)
         if self.architecture.paper:
             return values
+        beyond = t / self.architecture.n_out - 1
         if self.anchors is not None:
             anchored = self.basis.synthesise(self.anchors.readout(coefficients), shape, points)
-            values = _joined(anchored, values, t / self.architecture.n_out - 1, self.scaling.largest)
-        return _with_fine_scales(values, remainder, t, self.log_fading)
+            values = _joined(anchored, values, beyond, self.scaling.largest)
+        return _faded(_with_fine_scales(values, remainder, t, self.log_fading), beyond, self.architecture.lasting)
 
     def decode(
-        self, coefficients: Tensor, remainder: Tensor, t: Tensor, points: Sequence[slice] = (), mixed: bool = False
+        self, state: State, moved: Tensor, t: Tensor, points: Sequence[slice] = (), mixed: bool = False
     ) -> Tensor:
-        """Field values from coefficients already moved to the lead times `t`, at all `points` or at some."""
-        values = remainder[..., 0][0][tuple(points)].numel() * self.architecture.rank * t.shape[1]
+        """Field values from a state's coefficients, already `moved` to the lead times `t`, at all or some `points`."""
+        start, remainder = state
+        values = remainder[0, ..., 0][tuple(points)].numel() * self.architecture.rank * t.shape[1]
         size = max(1, _LATENT_VALUES // values) if remainder.is_cpu else len(remainder)
-        parts = self.with_mean(coefficients), remainder, t.expand(len(remainder), -1)
-        pieces = zip(*(part.split(size) for part in parts))
-        return torch.cat([self._read(moved, rest, leads, points, mixed) for moved, rest, leads in pieces])
+        coefficients = moved - start[:, None] if self.architecture.paper else self.with_mean(moved)
+        if size >= len(remainder):
+            return self._read(coefficients, remainder, t, points, mixed)
+        pieces = zip(*(part.split(size) for part in (coefficients, remainder, t.expand(len(remainder), -1))))
+        return torch.cat([self._read(some, rest, leads, points, mixed) for some, rest, leads in pieces])
 
-    def error_sizes(self, coefficients: Tensor, remainder: Tensor, truth: Tensor) -> Tensor:
+    def error_sizes(self, state: State, moved: Tensor, truth: Tensor) -> Tensor:
         """The norm of each sample of `decode(...) - truth`, for the paper's model of a real field on a CPU."""
-        squares = [squared_error(self.decoder, self.basis, *sample) for sample in zip(coefficients, remainder, truth)]
+        samples = zip(moved - state.coefficients[:, None], state.remainder, truth)
+        squares = [squared_error(self.decoder, self.basis, *sample) for sample in samples]
         return torch.stack(squares).clamp(min=1e-30).sqrt()
 
     def advance(self, state: State, t: Tensor) -> Tensor:
         """The forecast (batch, lead, *grid, channels) at lead times `t`, shaped (batch or 1, lead)."""
-        return self.decode(self.generator(state.coefficients, t), state.remainder, t)
+        return self.decode(state, self.generator(state.coefficients, t), t)
 
     def forward(self, history: Tensor, t: Tensor) -> Tensor:
         return self.advance(self.encode(history), t)

@@ -23,9 +23,11 @@ def at_rest(network: Network, shape: Sequence[int]) -> State:
 # %% ../../nbs/api/model/response.ipynb #396cfd26
 def sensitivity(network: Network, state: State) -> Tensor:
     """The mean complex-linear response of the field to each latent channel, (channels, rank)."""
-    shape = network.architecture.resolution or state.remainder.shape[1:-1]
-    latent = network.basis.synthesise(network.with_mean(state.coefficients), shape)
-    latent = latent + state.remainder if network.architecture.paper else latent
+    if network.architecture.paper:
+        latent = state.remainder
+    else:
+        shape = network.architecture.resolution or state.remainder.shape[1:-1]
+        latent = network.basis.synthesise(network.with_mean(state.coefficients), shape)
     jacobian = network.decoder.mean_jacobian(to_pairs(latent))
     if network.architecture.is_complex:
         real, imaginary = jacobian[0::2], jacobian[1::2]

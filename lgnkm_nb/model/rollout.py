@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from .network import Network
-from .scaling import frame_sizes, overshoot
+from .scaling import covering_radius, overshoot
 
 MOST_STAGES = 10**6
 
@@ -32,8 +32,7 @@ def roll_out(
             f"A rollout may take {MOST_STAGES:,} stages of {n_out} frames, but this needs {float(stages.max()):.3g}. "
             "Use predict for such lead times."
         )
-    largest = frame_sizes(history, 2).amax(1, keepdim=True)
-    radius, last = 2 * largest.clamp(min=float(network.scaling.largest)), int(stages.max())
+    radius, last = covering_radius(history, network.scaling.largest), int(stages.max())
     kept = torch.arange(max(1, n_out - n_in + 1), n_out + 1)[None]
     for stage in range(last + 1):
         state, wanted = network.encode(history), (stages == stage).nonzero()[:, 0]

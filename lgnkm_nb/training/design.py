@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['check_number', 'Settings', 'recipe_for', 'resolved_modes', 'basis_of', 'covering_modes', 'choose_modes',
-           'widest_basis', 'may_look_ahead', 'architecture_for', 'check_memory', 'check_size']
+           'widest_basis', 'architecture_for', 'check_memory', 'check_size']
 
 # %% ../../nbs/api/training/design.ipynb #3f4e16cf
 import math
@@ -177,12 +177,6 @@ def widest_basis(grid: Grid, modes: int | Sequence[int] | None = None) -> Basis:
     return basis_of(grid, choose_modes(grid, {1: 1024, 2: 48, 3: 12}[len(grid.axes)] if modes is None else modes))
 
 # %% ../../nbs/api/training/design.ipynb #3d45df25
-def may_look_ahead(settings: Settings, grid: Grid) -> bool:
-    """Whether it is left to the data. On a small grid its many calls to torch would take up the whole budget."""
-    is_open = settings.look_ahead is None and settings.generator == "free"
-    return is_open and not (settings.paper or settings.is_short or is_small(grid))
-
-
 def architecture_for(settings: Settings, grid: Grid, modes: tuple[int, ...], looks_ahead: bool = False) -> Architecture:
     is_short = settings.is_short and len(modes) < 3
     is_light = is_short or is_small(grid)

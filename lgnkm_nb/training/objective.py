@@ -19,7 +19,7 @@ from torch import Tensor
 from ..model.exponential import Plan
 from ..model.look_ahead import LookAhead
 from ..model.losses import relative_error, sample_sizes
-from ..model.network import Network, from_pairs, to_pairs
+from ..model.network import Network, State, from_pairs, to_pairs
 from .muon import Muon
 from .workers import Workers
 
@@ -134,18 +134,18 @@ class Objective:
         truth = torch.stack([frames[:, n_in - 1 + lead][:, *points] for lead in leads], 1)
         histories = [frames[:, first : first + n_in] for first in sorted({0, shift})]
         is_fused = self.recipe.paper and frames.is_cpu and self.mask is None and not (mixed or frames.is_complex())
-        coefficients, remainder = network.encode(torch.cat(histories), mixed, whole=is_fused)
+        coefficients, remainder = network.encode(torch.cat(histories), mixed)
+        state = State(coefficients[:batch], remainder[:batch])
         times: list[float] = [*leads]
         if network.look_ahead and network.look_ahead.stride == 1:
             times += [lead + 0.5 for lead in leads]
             truth = torch.cat([truth, self._halfway(network.look_ahead, frames, leads)[:, :, *points]], 1)
         t, n_leads = torch.tensor([times + [shift] * bool(shift)]), len(times)
-        moved = network.generator(coefficients[:batch], t, plan)
+        moved = network.generator(state.coefficients, t, plan)
         if is_fused:
-            changes = moved[:, :n_leads] - coefficients[:batch, None]
-            losses = network.error_sizes(changes, remainder[:batch], truth) / sample_sizes(truth)
+            losses = network.error_sizes(state, moved[:, :n_leads], truth) / sample_sizes(truth)
         else:
-            forecast = network.decode(moved[:, :n_leads], remainder[:batch], t[:, :n_leads], points, mixed)
+            forecast = network.decode(state, moved[:, :n_leads], t[:, :n_leads], points, mixed)
             losses = self.forecast_loss(forecast, truth, points)
         if not shift:
             return mean(losses)

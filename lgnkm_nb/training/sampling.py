@@ -39,7 +39,7 @@ def frame_size(data: Trajectories) -> int:
 
 def how_many(data: Trajectories, n_frames: int, values: float, *, least: int = 1, most: int = 4096) -> int:
     """The number of windows of `n_frames` that hold about so many values."""
-    return int(np.clip(values // (n_frames * frame_size(data)), least, most))
+    return int(min(most, max(least, values // (n_frames * frame_size(data)))))
 
 
 def pieces(windows: Windows, size: int) -> list[Windows]:

@@ -23,7 +23,7 @@ from ..data.grid import Grid
 from ..model.network import Architecture, Network
 from .design import Settings, check_size
 
-VERSION = 3
+VERSION = 4
 
 # %% ../../nbs/api/training/storage.ipynb #7404b133
 @dataclass

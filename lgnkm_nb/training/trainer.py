@@ -44,7 +44,7 @@ _MOST_SETBACKS = 8
 CHECK_INTERVALS = {"cpu": 1, "cuda": 16}  # in steps: reading a number from a GPU leaves it idle
 
 # %% ../../nbs/api/training/trainer.ipynb #7e34de72
-@torch.no_grad()
+@torch.inference_mode()
 def _summed_scores(objective: Objective, data: Trajectories, windows: Windows) -> np.ndarray:
     """The forecast loss and the relative L2 error, each summed over `windows`."""
     network, totals = objective.network, np.zeros(2)
