@@ -180,7 +180,7 @@ def test_a_mode_of_two_channels_is_listed_once_and_shows_both(small):
 def test_encoding_once_gives_the_same_forecasts(fitted, burgers):
     encoded, times = fitted.encode(burgers), [0.05, 0.3, 0.35, 0.3, 0.4, 50.03]
     assert encoded.at(times).identical(fitted.predict(burgers, times))
-    for t, expected in zip(times, encoded.at(times).transpose("lead", ...)):  # one at a time, from remembered frames
+    for t, expected in zip(times, encoded.at(times).transpose("lead", ...)):  # one at a time, from remembered segments
         assert encoded.at(t).identical(fitted.predict(burgers, t))
         np.testing.assert_allclose(encoded.at(t).squeeze("lead"), expected, atol=1e-5)
 

@@ -1,5 +1,6 @@
 """The encoder's look-ahead: when it is chosen, what it learns, and that the rest of the model holds with it."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -67,6 +68,28 @@ def test_every_kind_of_field_trains_and_comes_back_from_a_file(looking, kind, tm
     model.save(tmp_path / "model.safetensors")
     assert lk.load(tmp_path / "model.safetensors").predict(fields, 0.5).identical(model.predict(fields, 0.5))
     assert np.isfinite(model.transfer(fields[:, :5], n_out=2, **ONCE).error(fields))
+
+
+def test_a_growing_flow_keeps_only_the_mean_that_it_began_with(looking):
+    waves = travelling(0.3, 12, 9, (16,))
+    mean = np.cos(2 * np.pi * waves.x)
+    growing = lk.as_fields((waves + mean) * (1 + waves.time), boundary="periodic", dt=1.0)
+    model = looking().fit(growing, **ONCE)
+    lasting, t = model.network.architecture.lasting, [0.5, 3, 6, 9, 1e4]
+    faded = model.predict(growing, t) - float(model.network.scaling.offset)
+    model.network.architecture = replace(model.network.architecture, lasting=1.0)
+    whole = model.predict(growing, t) - float(model.network.scaling.offset)
+    shares = np.array([1, 1, (1 + lasting) / 2, lasting, lasting])[:, None]
+    np.testing.assert_allclose(faded, whole * shares, atol=1e-4)
+    assert 0.05 < lasting < 0.2  # the mean grows ninefold
+
+
+def test_each_fit_judges_anew_whether_the_mean_lasts(small, looking):
+    steady = travelling(0.3, 12, 9, (16,))
+    growing = steady.copy(data=steady * (1 + steady.time))
+    model = looking().fit(growing, **ONCE)
+    assert model.network.architecture.lasting < 1 == model.transfer(steady, **ONCE).network.architecture.lasting
+    assert small().fit(growing, **ONCE).network.architecture.lasting == 1
 
 
 def test_freezing_the_encoder_freezes_it(looking, burgers):

@@ -27,9 +27,9 @@ def test_a_model_comes_back_whole(fitted, burgers, path):
     assert loaded.learning_curve.identical(fitted.learning_curve) and list(path.parent.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("name", ["version-1", "version-1-paper", "version-2", "version-2-paper", "version-3"])
+@pytest.mark.parametrize("name", ["1", "1-paper", "2", "2-paper", "3", "4"])
 def test_files_of_every_version_open(name):
-    model, known = lk.load(STORED / f"{name}.safetensors"), np.load(STORED / f"{name}.npz")
+    model, known = lk.load(STORED / f"version-{name}.safetensors"), np.load(STORED / f"version-{name}.npz")
     history = xr.DataArray(known["history"], {"time": known["time"], "x": known["x"]}, ("time", "x"))
     np.testing.assert_allclose(model.predict(history, known["t"]), known["forecast"], atol=1e-5)
     np.testing.assert_array_equal(model.spectrum().eigenvalue, known["eigenvalue"])

@@ -63,7 +63,7 @@ def test_propagation_agrees_with_scipy(kind, seed, scale, t, dtype):
 @given(st.sampled_from(KINDS), seeds, scales, st.lists(times | st.floats(0, 300), min_size=2, max_size=5))
 def test_an_orbit_agrees_with_scipy_whatever_was_asked_before(kind, seed, scale, leads):
     generator, latent = arbitrary(kind, seed, scale, dtype=torch.float32)
-    orbit, matrices = Orbit(generator, latent), generator.matrices().numpy().astype(complex)
+    orbit, matrices = Orbit(generator, latent, room=5000), generator.matrices().numpy().astype(complex)
     for t in (min(t, 2 / scale) if kind == "unconstrained" else t for t in leads):
         exact, lead = (expm(t * matrices) @ latent.numpy()[..., None])[..., 0], torch.tensor([[t]], dtype=torch.float64)
         tolerance = 1e-4 * max(abs(exact).max(), latent.abs().max())

@@ -54,6 +54,7 @@ def lead_times(t: Any) -> np.ndarray:
     return times.astype(float)
 
 # %% ../../nbs/api/analysis/forecast.ipynb #586382e9
+_REMEMBERED_VALUES = 2**22
 Chunks = Iterator[tuple[Any, Tensor]]  # positions among the lead times, and the scaled forecasts there
 
 
@@ -72,7 +73,7 @@ class Encoded:
     @torch.inference_mode()
     def _encoded(self, index: int) -> tuple[State, Orbit]:
         state = self.fitted.network.encode(self._history(index))
-        return state, Orbit(self.fitted.network.generator, state.coefficients)
+        return state, Orbit(self.fitted.network.generator, state.coefficients, _REMEMBERED_VALUES // len(self.pieces))
 
     def at(self, t: Any = None) -> xr.DataArray:
         """The forecast at lead times `t`, by one matrix exponential."""

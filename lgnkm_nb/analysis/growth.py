@@ -21,7 +21,7 @@ def lasting_share(data: Trajectories, windows: Windows, scaling: Scaling) -> flo
     starts = np.linspace(0, ends.start + ends.n_frames - 1, 16).round().astype(int)
     frames = read_scaled(data, Windows(np.tile(ends.trajectory, 16), starts.ravel(), 1), scaling).cpu()
     quarters = frame_sizes(frames.reshape(4, -1))
-    if not (quarters[1:] > 1.1 * quarters[:-1]).all():
+    if not (quarters[1:] > 1.2 * quarters[:-1]).all():
         return 1.0
     first, last = frames[: len(ends)].mean(0), frames[-len(ends) :].mean(0)
     return float(((first * last.conj()).sum().real / last.abs().square().sum()).nan_to_num().clamp(0, 1))

@@ -133,9 +133,12 @@ def doublings(segments: Segments) -> Iterator[Tensor]:
     """The exponentials over 1, 2, 4, … segments, (generator, rank, rank). The first is a short series, squared."""
     small = (segments.coupling + torch.diag_embed(segments.diagonal.T)) / 16
     matrices = identity = torch.eye(small.shape[-1], dtype=small.dtype, device=small.device).expand_as(small)
-    for order in range(_n_terms(REACH / 16, torch.finfo(small.dtype).eps) - 2, 0, -1):
+    for order in range(_n_terms(REACH / 16, torch.finfo(small.dtype).eps) - 2, 1, -1):
         matrices = torch.baddbmm(identity, small, matrices, alpha=1 / order)
-    matrices = torch.linalg.matrix_power(matrices, 16) * segments.centre.exp()[:, None, None]
+    change = small @ matrices
+    for _ in range(4):  # squared without the identity, which would round its last digits away
+        change = torch.baddbmm(change, change, change, beta=2)
+    matrices = (identity + change) * segments.centre.exp()[:, None, None]
     while True:
         entries = _as_real(matrices.detach())
         torch.ops.aten.hardshrink.out(entries, torch.finfo(small.dtype).tiny ** 0.5, out=entries)  # subnormals are slow

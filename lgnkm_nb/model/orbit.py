@@ -45,7 +45,7 @@ class _Ladder:
 
 # %% ../../nbs/api/model/orbit.ipynb #50eb491e
 _LADDERS = WeakKeyDictionary[Generator, _Ladder]()
-_MOST_VALUES = 2**21  # in a rung, and in the series that an orbit remembers
+_MOST_VALUES = 2**21  # in a rung: a larger generator is propagated afresh each time
 
 
 def _ladder_of(generator: Generator) -> _Ladder | None:
@@ -57,20 +57,23 @@ def _ladder_of(generator: Generator) -> _Ladder | None:
 
 # %% ../../nbs/api/model/orbit.ipynb #08ced91f
 class Orbit:
-    """exp(tL)·`latent`, for a complex `latent` (batch, wavevector, rank). It has no derivatives."""
+    """exp(tL)·`latent`, for a complex `latent` (batch, wavevector, rank). It has no derivatives.
+
+    `room` is how many values it may remember.
+    """
 
     @torch.inference_mode()
-    def __init__(self, generator: Generator, latent: Tensor) -> None:
+    def __init__(self, generator: Generator, latent: Tensor, room: int = 0) -> None:
         self.generator, self.latent, self.ladder = generator, latent, _ladder_of(generator)
-        self.series = dict[int, Tensor]()
+        self.series, self.room = dict[int, Tensor](), room
 
     def _terms(self, ladder: _Ladder, index: int) -> Tensor:
         if (terms := self.series.get(index)) is None:
             start = ladder.climb(self.latent[..., self.generator.uncoupled :], index)
             terms = ladder.segments.powers(start, ladder.which)
-            if len(self.series) * terms.numel() > _MOST_VALUES:
-                self.series.clear()
             self.series[index] = terms
+            if len(self.series) * terms.numel() > self.room:
+                self.series.clear()
         return terms
 
     @torch.inference_mode()
