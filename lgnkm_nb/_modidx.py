@@ -1295,6 +1295,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                       'lgnkm_nb/systems/fourier.py'),
                                           'lgnkm_nb.systems.fourier.FourierSeries.__init__': ( 'api/systems/fourier.html#fourierseries.__init__',
                                                                                                'lgnkm_nb/systems/fourier.py'),
+                                          'lgnkm_nb.systems.fourier.FourierSeries._folding': ( 'api/systems/fourier.html#fourierseries._folding',
+                                                                                               'lgnkm_nb/systems/fourier.py'),
                                           'lgnkm_nb.systems.fourier.FourierSeries.analyse': ( 'api/systems/fourier.html#fourierseries.analyse',
                                                                                               'lgnkm_nb/systems/fourier.py'),
                                           'lgnkm_nb.systems.fourier.FourierSeries.positions': ( 'api/systems/fourier.html#fourierseries.positions',

@@ -50,6 +50,14 @@ def test_a_sublattice_has_the_values_of_the_whole_grid(small, flow):
     torch.testing.assert_close(some, network.advance(state, t)[:, :, *points])
 
 
+@pytest.mark.parametrize("n_frames", [1, 2, 7])
+def test_decoding_in_pieces_changes_nothing(fitted, burgers, monkeypatch, n_frames):
+    t = [0.1, 0.5, 3.0]
+    whole = fitted.predict(burgers, t)
+    monkeypatch.setattr("lgnkm_nb.model.network._LATENT_VALUES", n_frames * 24 * fitted.settings.rank)
+    np.testing.assert_allclose(fitted.predict(burgers, t), whole, atol=1e-6)
+
+
 @pytest.mark.parametrize("kind", ["paper", "short", "looking ahead"])
 def test_a_step_reads_no_value_from_its_device(small, flow, kind, monkeypatch):
     """Tensors on the meta device have no values, so reading one, or mixing in a tensor from the CPU, would raise."""

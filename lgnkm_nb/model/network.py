@@ -225,13 +225,15 @@ class Network(nn.Module):
     ) -> Tensor:
         """Field values from a state's coefficients, already `moved` to the lead times `t`, at all or some `points`."""
         start, remainder = state
-        values = remainder[0, ..., 0][tuple(points)].numel() * self.architecture.rank * t.shape[1]
-        size = max(1, _LATENT_VALUES // values) if remainder.is_cpu else len(remainder)
         coefficients = moved - start[:, None] if self.architecture.paper else self.with_mean(moved)
-        if size >= len(remainder):
+        n_frames = max(1, _LATENT_VALUES // (remainder[0, ..., 0][tuple(points)].numel() * self.architecture.rank))
+        if n_frames >= len(moved) * t.shape[1] or not remainder.is_cpu:
             return self._read(coefficients, remainder, t, points, mixed)
-        pieces = zip(*(part.split(size) for part in (coefficients, remainder, t.expand(len(remainder), -1))))
-        return torch.cat([self._read(some, rest, leads, points, mixed) for some, rest, leads in pieces])
+        rows, parts = [], (coefficients, remainder, t.expand(len(moved), -1))
+        for some, rest, leads in zip(*(part.split(max(1, n_frames // t.shape[1])) for part in parts)):
+            pieces = zip(some.split(n_frames, 1), leads.split(n_frames, 1))
+            rows.append(torch.cat([self._read(piece, rest, times, points, mixed) for piece, times in pieces], 1))
+        return torch.cat(rows)
 
     def error_sizes(self, state: State, moved: Tensor, truth: Tensor) -> Tensor:
         """The norm of each sample of `decode(...) - truth`, for the paper's model of a real field on a CPU."""

@@ -8,6 +8,7 @@ __all__ = ['mirror', 'period_shape', 'FourierSeries', 'DealiasedSeries']
 # %% ../../nbs/api/systems/fourier.ipynb #4b88f3db
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -57,16 +58,25 @@ class FourierSeries:
         share = math.prod(((size - 2 * row.abs()).sign() + 1) / 2 for size, row in zip(shape, self.waves))
         return spectrum[..., self.positions(shape)] * share
 
+    @cached_property
+    def _folding(self) -> tuple[tuple[int, ...], Tensor, Tensor, Tensor]:
+        """A transform's shape on the points of `axes`, where each mode lands, and the mirror images that land in it."""
+        *others, last = shape = period_shape(self.axes)
+        kept, places = last // 2 + 1 if self.real else last, []
+        for flat in self.positions(shape), self.positions(shape, sign=-1):  # one place past the end takes the rest
+            places.append(torch.where(flat % last < kept, flat // last * kept + flat % last, math.prod(others) * kept))
+        mirrored = ((self.waves[-1] > 0) & (places[1] < math.prod(others) * kept) & self.real).nonzero()[:, 0]
+        return (*others, kept), places[0], mirrored, places[1][mirrored]
+
     def sample(self, coefficients: Tensor) -> Tensor:
         """The series' values at the points of `axes`, however coarse they are."""
-        shape = period_shape(self.axes)
-        if self.real:
-            coefficients = coefficients * (1 + (self.waves[-1] > 0))
-        folded = coefficients.new_zeros(*coefficients.shape[:-1], math.prod(shape))
-        folded.scatter_add_(-1, self.positions(shape).expand_as(coefficients), coefficients)
-        values = torch.fft.ifftn(folded.unflatten(-1, shape), dim=self.dims, norm="forward")
-        values = values[(..., *(slice(axis.size) for axis in self.axes))]
-        return values.real if self.real else values
+        stored, places, mirrored, their_places = self._folding
+        folded = coefficients.new_zeros(*coefficients.shape[:-1], math.prod(stored) + 1)
+        for index, terms in (places, coefficients), (their_places, coefficients[..., mirrored].conj_physical()):
+            folded.scatter_add_(-1, index.expand_as(terms), terms)
+        inverse = torch.fft.irfftn if self.real else torch.fft.ifftn
+        values = inverse(folded[..., :-1].unflatten(-1, stored), s=period_shape(self.axes), norm="forward")
+        return values[(..., *(slice(axis.size) for axis in self.axes))]
 
 # %% ../../nbs/api/systems/fourier.ipynb #0976d1df
 class DealiasedSeries(FourierSeries):

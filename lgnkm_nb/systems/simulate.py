@@ -158,9 +158,9 @@ def simulate(
             states = np.stack(list(map(equation.random_state, randoms))) if given is None else given[indices]
             with torch.inference_mode():
                 frames = equation.solve(torch.tensor(states.astype(np.result_type(states, float)), device=where))
-            if not frames.isfinite().all():
-                raise ValueError("The solution overflows float32. Pass a weaker initial state, or rescale the units.")
             values[first : indices.stop] = frames.cpu().numpy()
+            if not np.isfinite(values[first : indices.stop]).all():
+                raise ValueError("The solution overflows float32. Pass a weaker initial state, or rescale the units.")
             bar.update(len(indices))
 
     fields = fields_on(grid, values if grid.channels else values[:, :, 0])
