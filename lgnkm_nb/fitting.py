@@ -66,9 +66,8 @@ def _new(settings: Settings, data: Trajectories, windows: Windows, seed: int, de
         check_size(design, grid, min(settings.batch(grid), len(windows)), device)
         return design
 
-    design = designed(
-        choose_modes(grid, settings.modes or 3, settings.paper)
-    )  # too large is refused before any reading
+    # A model that is too large even with three modes is refused before any reading.
+    design = designed(choose_modes(grid, settings.modes or 3, settings.paper))
     basis = basis_of(grid, design.modes)
     scaling = Scaling(grid.n_channels, basis) if settings.paper else fitted_scaling(data, windows, basis)
     runs = read_scaled(data, few(data, windows), scaling)

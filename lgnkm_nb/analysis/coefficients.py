@@ -49,9 +49,8 @@ def _decay(k: np.ndarray, rate: np.ndarray, error: np.ndarray) -> tuple[dict[str
         return _least_squares([k**exponent, *base], rate, error)
 
     coarse = min(np.arange(0.5, 12.1, 0.5), key=lambda exponent: fit(exponent).misfit)
-    best = scipy.optimize.minimize_scalar(
-        lambda p: fit(p).misfit, bounds=(coarse - 0.49, coarse + 0.5), options={"xatol": 1e-9}
-    ).x
+    around = coarse - 0.49, coarse + 0.5
+    best = scipy.optimize.minimize_scalar(lambda p: fit(p).misfit, bounds=around, options={"xatol": 1e-9}).x
     exponent, quoted = _UNKNOWN, 2.0
     if best < 12 and fit(best).beats(_least_squares([ones], rate, error)):
         slope = fit(best).values[0, 0] * k**best * np.log(np.where(k > 0, k, 1))

@@ -19,15 +19,12 @@ from ..training.sampling import pieces, read_scaled, sample
 # %% ../../nbs/api/analysis/memory.ipynb #4ca50d78
 def explained(past: np.ndarray, later: np.ndarray) -> float:
     """The share of `later`'s variance that is linear in `past`, less chance. Each is (wavevector, sample, term)."""
-    (_, n_samples, n_past), targets = past.shape, slice(later.shape[2])
-    spread, regressors = (
-        covariance(gram((later[:, :, None], [0]), (past[:, :, None], [0])))[0],
-        targets.stop + np.arange(n_past),
-    )
+    (_, n_samples, n_past), n_later = past.shape, later.shape[2]
+    targets, regressors = slice(n_later), n_later + np.arange(n_past)
+    spread = covariance(gram((later[:, :, None], [0]), (past[:, :, None], [0])))[0]
     missed = diagonal(unexplained(spread, targets, regressors, solve(spread, targets, regressors, regressors))).sum()
-    return 1 - float(missed / (diagonal(spread)[:, targets].sum() + 1e-200)) * (n_samples - 1) / (
-        n_samples - 1 - n_past
-    )
+    share = float(missed / (diagonal(spread)[:, targets].sum() + 1e-200))
+    return 1 - share * (n_samples - 1) / (n_samples - 1 - n_past)
 
 # %% ../../nbs/api/analysis/memory.ipynb #fe9473e9
 def forgets(data: Trajectories, windows: Windows, n_in: int, basis: Basis, scaling: Scaling) -> bool:

@@ -65,11 +65,9 @@ def _product(matrix: Tensor, values: Tensor, rest: int) -> Tensor:
     values = values.reshape(-1, matrix.shape[1], rest)
     if rest < 4:  # one product and a copy beat many that are this thin
         return (values.mT.reshape(-1, matrix.shape[1]) @ matrix.T).view(len(values), rest, -1).mT
-    return (
-        dense(matrix, values.squeeze(0).T)
-        if len(values) == 1
-        else torch.bmm(matrix.expand(len(values), -1, -1), values)
-    )
+    if len(values) == 1:
+        return dense(matrix, values.squeeze(0).T)
+    return torch.bmm(matrix.expand(len(values), -1, -1), values)
 
 # %% ../../nbs/api/model/basis.ipynb #09286497
 def _numbers(modes: int, boundary: str, selection: str, halved: bool) -> tuple[int, ...]:
