@@ -42,6 +42,18 @@ def test_mixed_precision_learns_as_single_precision_does(small, flow, n_out):
     assert mixed < small(learning_rate=0).fit(flow, **options).error(flow)
 
 
+def test_mixed_precision_ends_in_the_precision_of_a_forecast(small, flow, monkeypatch):
+    seen, loss_of = [], Objective.__call__
+
+    def watched(objective, *arguments, **options):
+        seen.append(objective.recipe.mixed)
+        return loss_of(objective, *arguments, **options)
+
+    monkeypatch.setattr(Objective, "__call__", watched)
+    small(mixed_precision=True, batch_size=1000).fit(flow, epochs=10, progress=False)
+    assert seen == [True] * 9 + [False]
+
+
 def test_a_sublattice_has_the_values_of_the_whole_grid(small, flow):
     network = small(modes=5).fit(flow, epochs=1, progress=False).network
     t, points = torch.tensor([[0.0, 1.5]]), (slice(1, None, 2), slice(2, None, 3))

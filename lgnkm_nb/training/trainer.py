@@ -7,7 +7,7 @@ __all__ = ['CHECK_INTERVALS', 'Progress', 'Trainer']
 
 # %% ../../nbs/api/training/trainer.ipynb #9ceaf66f
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import torch
@@ -41,6 +41,7 @@ class Progress:
 
 
 _MOST_SETBACKS = 8
+_MIXED_SHARE = 0.85  # of the budget. Weights learn to offset bfloat16's rounding, which a forecast does not have.
 CHECK_INTERVALS = {"cpu": 1, "cuda": 16}  # in steps: reading a number from a GPU leaves it idle
 
 # %% ../../nbs/api/training/trainer.ipynb #7e34de72
@@ -97,6 +98,8 @@ class Trainer:
     def step(self, batch: Windows, fraction: float) -> None:
         """One step on this worker's share of `batch`, `fraction` of the way through the budget."""
         progress, workers = self.progress, self.workers
+        if self.recipe.mixed and fraction > _MIXED_SHARE:
+            self.objective.recipe = self.recipe = replace(self.recipe, mixed=False)
         if progress.step % CHECK_INTERVALS[workers.device.type] == 0:
             self._check()
         rng = np.random.default_rng([self.seed, len(self.fitted.curve), progress.batch])
