@@ -7,7 +7,7 @@ __all__ = ['parents', 'follow', 'unwrap']
 
 # %% ../../nbs/api/analysis/branches.ipynb #b607a223
 import numpy as np
-import scipy  # its parts load on first use, which keeps them out of a script that only forecasts
+from scipy.optimize import linear_sum_assignment
 
 # %% ../../nbs/api/analysis/branches.ipynb #4ae3fb40
 def parents(numbers: np.ndarray, usable: np.ndarray) -> list[tuple[int, int]]:
@@ -28,7 +28,7 @@ def follow(visits: list[tuple[int, int]], vectors: np.ndarray, weight: np.ndarra
     order = np.tile(np.arange(vectors.shape[-1]), (len(vectors), 1))
     for index, parent in visits[1:]:
         overlap = abs(vectors[parent][:, order[parent]].conj().T @ vectors[index]) ** 2
-        order[index] = scipy.optimize.linear_sum_assignment(overlap, maximize=True)[1]
+        order[index] = linear_sum_assignment(overlap, maximize=True)[1]
     return order[:, np.argsort(-np.take_along_axis(weight, order, 1).sum(0), kind="stable")]
 
 # %% ../../nbs/api/analysis/branches.ipynb #a0602486

@@ -10,8 +10,9 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 import xarray as xr
+from scipy.optimize import minimize_scalar
+from scipy.special import stdtrit
 
 from .table import per
 
@@ -35,7 +36,7 @@ def _least_squares(columns: list[np.ndarray], values: np.ndarray, error: np.ndar
     inverse = np.linalg.pinv(design / size) / size[:, None]
     estimate, spare = inverse @ (values / error), max(1, len(values) - len(columns))
     misfit = float(((design @ estimate - values / error) ** 2).sum())
-    half = np.linalg.norm(inverse, axis=1) * max(1.96, scipy.special.stdtrit(spare, 0.975) * (misfit / spare) ** 0.5)
+    half = np.linalg.norm(inverse, axis=1) * max(1.96, stdtrit(spare, 0.975) * (misfit / spare) ** 0.5)
     if np.linalg.matrix_rank(design / size, tol=1e-9) < len(columns):  # these wavevectors cannot tell the terms apart
         estimate, misfit = estimate * np.nan, np.inf
     return _Fit(estimate[:, None] + half[:, None] * [0, -1, 1], misfit, max(1.0, misfit / spare))
@@ -49,8 +50,7 @@ def _decay(k: np.ndarray, rate: np.ndarray, error: np.ndarray) -> tuple[dict[str
         return _least_squares([k**exponent, *base], rate, error)
 
     coarse = min(np.arange(0.5, 12.1, 0.5), key=lambda exponent: fit(exponent).misfit)
-    around = coarse - 0.49, coarse + 0.5
-    best = scipy.optimize.minimize_scalar(lambda p: fit(p).misfit, bounds=around, options={"xatol": 1e-9}).x
+    best = minimize_scalar(lambda p: fit(p).misfit, bounds=(coarse - 0.49, coarse + 0.5), options={"xatol": 1e-9}).x
     exponent, quoted = _UNKNOWN, 2.0
     if best < 12 and fit(best).beats(_least_squares([ones], rate, error)):
         slope = fit(best).values[0, 0] * k**best * np.log(np.where(k > 0, k, 1))

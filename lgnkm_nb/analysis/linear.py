@@ -9,8 +9,8 @@ __all__ = ['linear_spectrum']
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
 import xarray as xr
+from scipy.special import stdtrit
 
 from .branches import follow, parents, unwrap
 from .regression import Modes, adjoint, covariance, diagonal, gram, modes_of, solve
@@ -56,7 +56,7 @@ def _intervals(eigenvalue: np.ndarray, pulls: np.ndarray, seed: int) -> dict[str
     n = len(pulls)
     counts = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), size=400)
     # Few groups understate their own scatter; Student's t makes up for that.
-    widening = scipy.special.stdtrit(max(n - 1, 1), 0.975) / 1.96 * np.sqrt(n / max(n - 1, 1))
+    widening = stdtrit(max(n - 1, 1), 0.975) / 1.96 * np.sqrt(n / max(n - 1, 1))
     bounds = {}
     for name, part in ("growth_rate", np.real), ("frequency", lambda values: -np.imag(values)):
         shifts = np.quantile(np.tensordot(part(pulls), counts - 1.0, (0, 1)), [0.025, 0.975], axis=-1)
